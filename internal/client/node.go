@@ -1,0 +1,58 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"ocx/internal/protocol"
+)
+
+// NodeRoute returns the name, under the tools' path, of one of the calls that nodes make.
+func NodeRoute(call string) string { return fmt.Sprintf("node/%d/%s", protocol.NodeVersion, call) }
+
+// nodeCall gives up well after any long poll would have ended, so a dead link is noticed.
+func nodeCall[Out any](ctx context.Context, c *Client, call string, in any) (out Out, err error) {
+	ctx, cancel := context.WithTimeout(ctx, protocol.LongPoll+20*time.Second)
+	defer cancel()
+	err = c.Call(ctx, NodeRoute(call), in, &out)
+	return out, err
+}
+
+// Work waits until the node's open runs differ from those last seen, and returns them.
+func (c *Client) Work(ctx context.Context, r protocol.WorkRequest) (protocol.Work, error) {
+	return nodeCall[protocol.Work](ctx, c, "work", r)
+}
+
+// Claim takes a run. It fails with tool.Conflict if the run is taken, stopped or over.
+func (c *Client) Claim(ctx context.Context, claim protocol.Claim) (protocol.Grant, error) {
+	return nodeCall[protocol.Grant](ctx, c, "claim", claim)
+}
+
+// Orders waits until a running attempt has to end.
+func (c *Client) Orders(ctx context.Context, a protocol.Attempt) (protocol.Orders, error) {
+	return nodeCall[protocol.Orders](ctx, c, "orders", a)
+}
+
+// Feed waits for a session's next deliveries.
+func (c *Client) Feed(ctx context.Context, r protocol.FeedRequest) (protocol.Feed, error) {
+	return nodeCall[protocol.Feed](ctx, c, "feed", r)
+}
+
+// Report puts a report on the record. It fails with tool.Conflict, tool.NotFound or tool.Invalid
+// if the server will never take it; any other failure is worth another try.
+func (c *Client) Report(ctx context.Context, r protocol.Report) (protocol.Reported, error) {
+	return nodeCall[protocol.Reported](ctx, c, "report", r)
+}
+
+// Progress tells the server what a run is doing.
+func (c *Client) Progress(ctx context.Context, p protocol.Progress) error {
+	_, err := nodeCall[struct{}](ctx, c, "progress", p)
+	return err
+}
+
+// Missing returns those of the artifacts that the server does not hold.
+func (c *Client) Missing(ctx context.Context, hashes []string) ([]string, error) {
+	out, err := nodeCall[protocol.Hashes](ctx, c, "missing", protocol.Hashes{Hashes: hashes})
+	return out.Hashes, err
+}

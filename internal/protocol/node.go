@@ -1,0 +1,173 @@
+package protocol
+
+import (
+	"bytes"
+	"time"
+)
+
+// NodeVersion is the version of the calls in this file. It is part of their route, so that a node
+// and a server that do not fit can say so.
+const NodeVersion = 1
+
+// LongPoll is how long the server holds a call that has nothing to tell.
+const LongPoll = 50 * time.Second
+
+// WorkRequest asks for a node's open runs, as soon as they differ from those last seen.
+type WorkRequest struct {
+	Clone string `json:"clone"`          // this machine
+	Seen  string `json:"seen,omitempty"` // the Digest of the last answer
+}
+
+// Work is every open run that a machine holds or may take, oldest first. A run not listed is over,
+// or another machine's.
+type Work struct {
+	Digest  string  `json:"digest"`
+	Project string  `json:"project"` // Fossil's project code
+	Runs    []Offer `json:"runs"`
+}
+
+// Offer is what a daemon needs to know of a run.
+type Offer struct {
+	Run        string        `json:"run"`
+	Attempt    int           `json:"attempt"`
+	Phase      Phase         `json:"phase"`
+	Delay      time.Duration `json:"delay,omitempty"`  // what is left of its back-off, in nanoseconds
+	Manual     bool          `json:"manual,omitempty"` // it waits for a person to start it
+	Session    bool          `json:"session,omitempty"`
+	Unconfined bool          `json:"unconfined,omitempty"` // it has no sandbox
+}
+
+// Attempt names one attempt at a run, on one machine. Every call about a run carries it.
+type Attempt struct {
+	Run    string `json:"run"`
+	Number int    `json:"attempt"`
+	Clone  string `json:"clone"`
+}
+
+// Claim asks to start a run. The same ID gets the same grant again; any other gets a conflict.
+type Claim struct {
+	Attempt
+	ID string `json:"id"`
+}
+
+// Grant lets a watcher start a run. Its `started` is on the record.
+type Grant struct {
+	Run            Run               `json:"run"` // checked, with its parameters chosen
+	Sender         string            `json:"sender"`
+	Node           string            `json:"node"`
+	ProcessUser    string            `json:"process_user"`
+	Token          string            `json:"token,omitempty"` // only with a password step
+	Secrets        map[string]string `json:"secrets,omitempty"`
+	Project        string            `json:"project"` // Fossil's project code
+	RepositoryName string            `json:"repository_name"`
+	Checkins       map[string]string `json:"checkins,omitempty"` // the hash of each step's Run.Source
+	Checkin        string            `json:"checkin,omitempty"`  // the value of $$checkin$$
+	Code           string            `json:"code,omitempty"`     // changes whenever a clone would need a pull
+	Spent          Spent             `json:"spent,omitzero"`
+}
+
+// Spent is the tokens that a run used before this attempt.
+type Spent struct {
+	Total int64 `json:"total"`
+	Today int64 `json:"today"` // since midnight UTC
+}
+
+// Orders is what a watcher must do. The call returns when there is something, or after LongPoll.
+type Orders struct {
+	Asked *Asked `json:"asked,omitempty"` // end the run, and report Asked.Ended()
+	Gone  bool   `json:"gone,omitempty"`  // the attempt has ended on the record: end it, and report nothing
+}
+
+// FeedRequest asks for a session's next deliveries. It returns when there are any, or after LongPoll.
+type FeedRequest struct {
+	Attempt
+	After     string `json:"after,omitempty"`      // the ID of the last line given; absent for the run itself
+	ForPerson bool   `json:"for_person,omitempty"` // wait until a person has posted after After
+}
+
+// Feed is a bounded number of deliveries, in order.
+type Feed struct {
+	Deliveries []Delivery `json:"deliveries"`
+}
+
+// Cause is what a delivery comes from, as the loop guards count it.
+type Cause string
+
+// The causes. A person resets turns_without_person, and a run adds to it. Both count toward
+// deliveries_per_hour. An event, such as another run's end, counts toward neither.
+const (
+	FromPerson Cause = "person"
+	FromRun    Cause = "run"
+	FromEvent  Cause = "event"
+)
+
+// Delivery is one line for a session's input.
+type Delivery struct {
+	ID          string `json:"id"`
+	Line        string `json:"line"` // without its newline
+	Cause       Cause  `json:"cause"`
+	PersonAhead bool   `json:"person_ahead,omitempty"` // a person posted later, so turns_without_person does not hold it
+}
+
+// RunLine returns the first line of every run's input.
+func RunLine(run, objective string) string {
+	return line(struct {
+		Run       string `json:"run"`
+		Objective string `json:"objective"`
+	}{run, objective})
+}
+
+// PostLine returns the line that gives a session a post.
+func PostLine(post, from, text string) string {
+	return line(struct {
+		Post string `json:"post"`
+		From string `json:"from"`
+		Text string `json:"text"`
+	}{post, from, text})
+}
+
+// line escapes @, because some agents read the file that @/a/path names, even inside a JSON string.
+func line(v any) string {
+	return string(bytes.ReplaceAll(marshal(v), []byte("@"), []byte(`\u0040`)))
+}
+
+// Report is something a watcher has to put on the record. It has one of Reply, Note and Ended.
+// Sending it again is harmless. A waiting run that the node will not take gets an Ended of Refused.
+type Report struct {
+	Attempt
+	ID     string `json:"id,omitempty"`    // tells replies and notes of one attempt apart
+	Reply  string `json:"reply,omitempty"` // what a turn printed, posted as the process user
+	Note   string `json:"note,omitempty"`  // Markdown, posted as the node
+	Ended  *Ended `json:"ended,omitempty"` // the server fills in started, final and time
+	Output Output `json:"output,omitzero"` // with Ended
+}
+
+// Reported says where a report went.
+type Reported struct {
+	Post string `json:"post"`
+}
+
+// Activity is what a running run is doing.
+type Activity string
+
+// The activities.
+const (
+	Working Activity = "working"
+	Idle    Activity = "idle"
+	Blocked Activity = "blocked"
+)
+
+// Progress is a watcher's latest word on its run. It is shown by status, and is not on the record.
+type Progress struct {
+	Attempt
+	Activity Activity `json:"activity"`
+	Detail   string   `json:"detail,omitempty"`   // such as why deliveries are held
+	Delivery string   `json:"delivery,omitempty"` // the ID of the last line given
+	Denied   []string `json:"denied,omitempty"`   // hosts that the gate refused
+	Usage    []Usage  `json:"usage,omitempty"`    // of this attempt so far
+}
+
+// Hashes is a list of artifacts. A node sends one to learn which of them the server lacks.
+type Hashes struct {
+	Hashes []string `json:"hashes"`
+}
