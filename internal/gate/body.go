@@ -1,0 +1,62 @@
+package gate
+
+import (
+	"io"
+	"net/http"
+	"time"
+
+	"ocx/internal/tool"
+)
+
+// Some request bodies are held whole: to give their length, to send them again
+// or to amend them. Few large ones are held at once, because the watcher's
+// memory is outside the run's limits.
+const (
+	largeBody      = 1 << 20
+	maxLargeBodies = 4
+	bodyWait       = 5 * time.Minute
+)
+
+// withBody calls use with r's whole body, unless that is broken or past limit.
+func (g *Gate) withBody(w http.ResponseWriter, r *http.Request, limit int64, use func(body []byte) error) error {
+	tooLarge := tool.Errorf(tool.Invalid, "the request is larger than the gate's limit of %d MiB", limit>>20).WithFix("send less at once")
+	if r.ContentLength > limit {
+		return tooLarge
+	}
+	if r.ContentLength < 0 || r.ContentLength > largeBody {
+		select {
+		case g.large <- struct{}{}:
+			defer func() { <-g.large }()
+		case <-r.Context().Done():
+			return tool.Errorf(tool.Unavailable, "stopped waiting: %w", r.Context().Err())
+		}
+	}
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(bodyWait)) // fails only on a dead connection, as the read then does
+	body, err := io.ReadAll(io.LimitReader(r.Body, limit+1))
+	switch {
+	case err != nil:
+		return tool.Errorf(tool.Invalid, "the request did not arrive whole: %w", err)
+	case int64(len(body)) > limit:
+		return tooLarge
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	return use(body)
+}
+
+// A flusher sends each write at once, and gives up on a caller that stops reading.
+type flusher struct {
+	w        http.ResponseWriter
+	patience time.Duration
+}
+
+func (f flusher) Write(p []byte) (int, error) {
+	control := http.NewResponseController(f.w)
+	_ = control.SetWriteDeadline(time.Now().Add(f.patience)) // fails only on a dead connection, as the write then does
+	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
+	n, err := f.w.Write(p)
+	if err != nil {
+		return n, err
+	}
+	return n, control.Flush()
+}

@@ -1,0 +1,71 @@
+package gate
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"ocx/internal/client"
+	"ocx/internal/protocol"
+	"ocx/internal/tool"
+)
+
+const (
+	syncType = "application/x-fossil" // also the start of its -debug and -uncompressed forms
+
+	// maxSync has room for the largest shared file and the cards around it.
+	maxSync = protocol.MaxSharedFile + 16<<20
+)
+
+func isSync(r *http.Request, path string) bool {
+	return r.Method == http.MethodPost && strings.HasPrefix(r.Header.Get("Content-Type"), syncType) &&
+		(path == "" || path == "/" || path == "/xfer")
+}
+
+// sync passes one round of Fossil's sync, unread, to the server's write door.
+func (g *Gate) sync(w http.ResponseWriter, r *http.Request) {
+	reply, contentType, err := g.exchange(w, r)
+	if err != nil {
+		// Fossil sends all before it listens, and would report only a broken connection.
+		_, _ = io.CopyN(io.Discard, r.Body, r.ContentLength)
+		reply, contentType = errorCard(err), syncType+"-uncompressed"
+	}
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(reply))) // Fossil reads no reply without it
+	_, _ = io.Copy(flusher{w, bodyWait}, bytes.NewReader(reply))
+}
+
+func (g *Gate) exchange(w http.ResponseWriter, r *http.Request) (reply []byte, contentType string, err error) {
+	response, err := g.toServer(w, r, toolPath+client.NodeRoute("sync"), maxSync)
+	if err != nil {
+		return nil, "", err
+	}
+	defer response.Body.Close()
+	contentType = response.Header.Get("Content-Type")
+	if response.StatusCode != http.StatusOK || !strings.HasPrefix(contentType, syncType) {
+		answer, err := g.config.Server.ReadAnswer(response, nil)
+		return nil, "", cmp.Or(err, answer.Err(), fmt.Errorf("the server answered a sync with %q", contentType))
+	}
+	reply, err = io.ReadAll(io.LimitReader(response.Body, maxSync+1))
+	switch {
+	case err != nil:
+		return nil, "", fmt.Errorf("the server's reply broke off: %w", err)
+	case len(reply) > maxSync:
+		return nil, "", fmt.Errorf("the server's reply is larger than the gate's limit of %d MiB", maxSync>>20)
+	}
+	return reply, contentType, nil
+}
+
+// errorCard is a sync reply that makes Fossil print err and fail.
+func errorCard(err error) []byte {
+	words := err.Error()
+	if fix := tool.FixOf(err); fix != "" {
+		words += "; " + fix
+	}
+	escape := strings.NewReplacer(`\`, `\\`, " ", `\s`, "\n", `\s`, "\t", `\s`)
+	return []byte("error " + escape.Replace(protocol.Printable(words)) + "\n")
+}
