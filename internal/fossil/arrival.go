@@ -1,0 +1,82 @@
+package fossil
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// An Arrival says how a blob came to this repository. Unlike an artifact's own user and date, the
+// sender cannot choose it. What was imported from git has no receipt, sender or time.
+type Arrival struct {
+	Hash    string
+	Receipt int64
+	Sender  string
+	Time    time.Time // of the receipt
+	Event   string    // Fossil's type of event, such as "ci", "f", "t", "w" or "g"; "" if there is none
+	Private bool      // held for a moderator, or private
+
+	// Incomplete marks a delta whose source has not come, or a check-in whose baseline has not. It keeps
+	// its receipt when that does come, so a reader must ask for it again.
+	Incomplete bool
+}
+
+// LastReceipt returns the number of the newest receipt, or 0.
+func (r *Repo) LastReceipt(ctx context.Context) (int64, error) { return lastReceipt(ctx, r.read) }
+
+func lastReceipt(ctx context.Context, q querier) (int64, error) {
+	return value[int64](ctx, q, `SELECT coalesce(max(rcvid), 0) FROM rcvfrom`)
+}
+
+// Arrivals returns, oldest first, what came after the given receipt and either has an event or is
+// incomplete; plain files are left out. It also returns the receipt to go on from.
+func (r *Repo) Arrivals(ctx context.Context, after int64) ([]Arrival, int64, error) {
+	var last int64
+	list, err := snapshot(ctx, r, func(tx *sql.Tx) (_ []Arrival, err error) {
+		if last, err = lastReceipt(ctx, tx); err != nil || last <= after {
+			return nil, err
+		}
+		return arrivals(ctx, tx, `b.rcvid > ? AND (event != '' OR incomplete)`, after)
+	})
+	return list, last, err
+}
+
+// Arrival returns how any blob came. It fails with ErrNotFound for a phantom, and for what was
+// rejected or shunned.
+func (r *Repo) Arrival(ctx context.Context, hash string) (Arrival, error) {
+	list, err := arrivals(ctx, r.read, `b.uuid = ?`, hash)
+	if err == nil && len(list) == 0 {
+		err = ErrNotFound
+	}
+	if err != nil {
+		return Arrival{}, about("artifact", hash, err)
+	}
+	return list[0], nil
+}
+
+func arrivals(ctx context.Context, q querier, condition string, arg any) ([]Arrival, error) {
+	fields := func(a *Arrival) []any {
+		return []any{&a.Hash, &a.Receipt, &a.Sender, (*unixMilli)(&a.Time), &a.Event, &a.Private, &a.Incomplete}
+	}
+	// Subqueries in place of joins leave the planner no choice that stale statistics could spoil.
+	return collect(ctx, q, fields, `
+		SELECT b.uuid, coalesce(b.rcvid, 0),
+			coalesce((SELECT login FROM rcvfrom r CROSS JOIN user USING(uid) WHERE r.rcvid = b.rcvid), ''),
+			(SELECT CAST(unixepoch(mtime, 'subsec') * 1000 AS INTEGER) FROM rcvfrom r WHERE r.rcvid = b.rcvid),
+			coalesce((SELECT type FROM event WHERE objid = b.rid), '') AS event,
+			NOT `+public+`,
+			NOT `+readable+` OR EXISTS(SELECT 1 FROM orphan WHERE orphan.rid = b.rid) AS incomplete
+		FROM blob b
+		WHERE b.size >= 0 AND NOT EXISTS(SELECT 1 FROM shun WHERE shun.uuid = b.uuid) AND `+condition+`
+		ORDER BY b.rcvid, b.rid`, arg)
+}
+
+// unixMilli scans milliseconds since 1970, and NULL as the zero time.
+type unixMilli time.Time
+
+func (t *unixMilli) Scan(src any) error {
+	if ms, ok := src.(int64); ok {
+		*t = unixMilli(time.UnixMilli(ms).UTC())
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+package fossil
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"ocx/internal/fossil/artifact"
+	"ocx/internal/fossil/xfer"
+)
+
+// A Blob is content with its name.
+type Blob struct {
+	Hash    string
+	Content []byte
+}
+
+// Push is [Repo.PushNamed] for content that is named by [artifact.Hash].
+func (r *Repo) Push(ctx context.Context, login string, artifacts [][]byte) error {
+	blobs := make([]Blob, len(artifacts))
+	for i, content := range artifacts {
+		blobs[i] = Blob{artifact.Hash(content), content}
+	}
+	return r.push(ctx, login, blobs)
+}
+
+// PushNamed stores blobs under one receipt, with login as their sender. It asks nothing of the
+// login's letters and holds nothing for a moderator: the caller is the whole check. A blob that is
+// already there keeps its first sender, so a retry is harmless. After an error, some may be stored.
+func (r *Repo) PushNamed(ctx context.Context, login string, blobs []Blob) error {
+	for _, b := range blobs {
+		if !artifact.Matches(b.Hash, b.Content) {
+			return about("artifact", b.Hash, errors.New("the content does not match the hash"))
+		}
+	}
+	return r.push(ctx, login, blobs)
+}
+
+func (r *Repo) push(ctx context.Context, login string, blobs []Blob) error {
+	// The first argument is the sender's server code, which Fossil ignores.
+	cards := []xfer.Card{{Name: "push", Args: []string{r.projectCode, r.projectCode}}}
+	for _, b := range blobs {
+		cards = append(cards, xfer.File(b.Hash, b.Content))
+	}
+	// The option grants the right to push, and the login card decides who is recorded.
+	body, err := r.exchange(ctx, login, cards, "--localauth")
+	if err != nil {
+		return err
+	}
+	reply, err := xfer.Decode(body, xfer.TypeDebug, len(body))
+	if err != nil {
+		return err
+	}
+	for _, c := range reply {
+		if c.Name == "error" {
+			return cmp.Or(r.checkLocalauth(ctx), fmt.Errorf("the repository refused a push by %s: %s", login, c.Text()))
+		}
+	}
+	for _, b := range blobs {
+		stored, err := r.Has(ctx, b.Hash)
+		if err == nil && !stored {
+			err = errors.New("the repository did not store it; it may be shunned")
+		}
+		if err != nil {
+			return about("artifact", b.Hash, err)
+		}
+	}
+	return nil
+}
+
+// Pull sends cards as login, with the rights that login has, and returns the reply as plain text.
+// Fossil's refusals are cards of that reply. If login may push, so may the cards: the caller picks them.
+func (r *Repo) Pull(ctx context.Context, login string, cards []xfer.Card) ([]byte, error) {
+	return r.exchange(ctx, login, cards)
+}
+
+// requestTimeout is the time that Fossil's own server allows a request.
+const requestTimeout = 10 * time.Minute
+
+// exchange makes one round of the sync protocol with a fossil process.
+func (r *Repo) exchange(ctx context.Context, login string, cards []xfer.Card, options ...string) ([]byte, error) {
+	// With --localauth, Fossil would record a push by one of these as the setup user's.
+	if isCategory(login) {
+		return nil, errCategory(login)
+	}
+	secret, err := value[string](ctx, r.read, `SELECT coalesce(pw, '') FROM user WHERE login = ? AND login != ''`, login)
+	if err == nil && secret == "" {
+		err = errors.New("a user needs a password to sync; set one")
+	}
+	if err != nil {
+		return nil, about("user", login, err)
+	}
+	body := xfer.Sign(login, secret, xfer.Encode(cards))
+	head := fmt.Sprintf("POST /xfer HTTP/1.0\r\nHost: localhost\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n", xfer.TypeDebug, len(body))
+
+	// With --in, Fossil starts no background process for mail and hooks.
+	rep, err := r.request(ctx, http.MethodPost, head, body, append(options, "--ipaddr", "127.0.0.1", "--in", "/dev/stdin"))
+	if err != nil {
+		return nil, err
+	}
+	if rep.status != http.StatusOK || !strings.HasPrefix(rep.header.Get("Content-Type"), xfer.TypeCompressed) {
+		return nil, fmt.Errorf("fossil http answered a sync with status %d: %.300q", rep.status, rep.body)
+	}
+	return rep.body, nil
+}
+
+// A reply is Fossil's whole answer to an HTTP request.
+type reply struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+// request has one fossil process answer one HTTP request.
+func (r *Repo) request(ctx context.Context, method, head string, body []byte, options []string) (reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	// Without --nojail, a fossil that runs as root shuts itself in the repository's folder.
+	out, _, runErr := command{
+		args:  append([]string{"http", r.Path, "--nojail"}, options...),
+		stdin: io.MultiReader(strings.NewReader(head), bytes.NewReader(body)),
+	}.run(ctx)
+
+	// Fossil may exit with a failure after it has written a good page about it.
+	response, err := http.ReadResponse(bufio.NewReader(bytes.NewReader(out)), &http.Request{Method: method})
+	if err == nil {
+		defer response.Body.Close()
+		body, err = io.ReadAll(response.Body)
+	}
+	if err != nil {
+		return reply{}, cmp.Or(runErr, fmt.Errorf("reading the reply of fossil http: %w", err))
+	}
+	return reply{response.StatusCode, response.Header, body}, nil
+}

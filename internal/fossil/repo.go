@@ -1,0 +1,164 @@
+// Package fossil reads, writes and serves a Fossil repository, with Fossil 2.21 or later.
+//
+// A repository is one SQLite file. Its blob table holds content by hash, compressed, and often as a
+// delta against other content. A phantom is a blob whose hash is known and whose content has not come.
+// Each push makes one receipt, which records who sent it; receipts are numbered in the order of their
+// commits, so a receipt's number is a cursor that misses nothing. Everything else that is read here
+// (events, tags, file lists) Fossil derives from the blobs.
+//
+// The package keeps to these rules:
+//
+//   - Reads go straight to the file, and content is checked against its hash.
+//   - Artifacts are written only by Fossil, through its sync protocol: of Fossil's ways to write, that
+//     one waits for the lock instead of failing. Our own SQL changes only users, settings and indexes.
+//   - Only [Repo.PushNamed] runs Fossil with --localauth, on cards that it builds itself. That option
+//     grants every right, including that of reading all password hashes.
+//   - A child process inherits no environment, and gets an empty home of its own.
+//   - Users are disabled, never deleted: Fossil would give the next user the same id, and with it the
+//     old one's receipts.
+package fossil
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/driver"
+)
+
+// The errors that callers can tell apart, with [errors.Is].
+var (
+	ErrNotFound  = errors.New("not found")
+	ErrAmbiguous = errors.New("more than one hash starts that way; give more digits")
+	ErrExists    = errors.New("already exists")
+	ErrBadLogin  = errors.New("wrong login or password")
+)
+
+// maxReaders bounds the memory that a burst of requests can take in page caches.
+const maxReaders = 8
+
+// A Repo is an open repository. It is safe for concurrent use.
+type Repo struct {
+	Path string // absolute
+
+	read, write *sql.DB // write connects on first use
+	projectCode string
+	cookieName  string
+}
+
+// Open opens the repository in the file at path.
+func Open(path string) (*Repo, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(path); err != nil {
+		return nil, fmt.Errorf("opening a Fossil repository: %w", err)
+	}
+	r := &Repo{Path: path}
+	if r.read, err = connect(path, "mode=ro", maxReaders); err != nil {
+		return nil, err
+	}
+	if r.write, err = connect(path, "mode=rw&_txlock=immediate&_pragma=secure_delete(on)", 1); err != nil {
+		return nil, errors.Join(err, r.read.Close())
+	}
+	if err := r.identify(); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+// connect returns a pool whose connections wait up to 30 seconds for a lock: a large push holds it
+// for several.
+func connect(path, options string, size int) (*sql.DB, error) {
+	name := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(30000)&" + options}
+	db, err := driver.Open(name.String())
+	if err != nil {
+		return nil, fmt.Errorf("opening %s: %w", path, err)
+	}
+	db.SetMaxOpenConns(size)
+	db.SetMaxIdleConns(size)
+	return db, nil
+}
+
+// identify reads the settings that never change.
+func (r *Repo) identify() error {
+	err := r.read.QueryRow(`
+		SELECT value, 'fossil-' || substr(coalesce((SELECT value FROM config WHERE name = 'login-group-code'), value), 1, 16)
+		FROM config WHERE name = 'project-code'`).Scan(&r.projectCode, &r.cookieName)
+	switch {
+	case errors.Is(err, sql.ErrNoRows), errors.Is(err, sqlite3.NOTADB), errors.Is(err, sqlite3.ERROR):
+		return fmt.Errorf("%s is not a Fossil repository", r.Path)
+	case err != nil:
+		return fmt.Errorf("opening the Fossil repository %s: %w", r.Path, err)
+	}
+	return nil
+}
+
+// Close releases the file.
+func (r *Repo) Close() error { return errors.Join(r.read.Close(), r.write.Close()) }
+
+// ProjectCode returns the id that the repository shares with its clones.
+func (r *Repo) ProjectCode() string { return r.projectCode }
+
+// snapshot runs read on one state of the repository, whatever is written meanwhile.
+func snapshot[T any](ctx context.Context, r *Repo, read func(*sql.Tx) (T, error)) (T, error) {
+	tx, err := r.read.BeginTx(ctx, nil)
+	if err != nil {
+		var none T
+		return none, err
+	}
+	defer func() { _ = tx.Rollback() }() // nothing was written
+	return read(tx)
+}
+
+// A querier is a pool or a transaction.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// value returns the result of a query for one value, or ErrNotFound.
+func value[T any](ctx context.Context, q querier, query string, args ...any) (v T, err error) {
+	err = q.QueryRowContext(ctx, query, args...).Scan(&v)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = ErrNotFound
+	}
+	return v, err
+}
+
+// collect returns a query's rows. fields says where in a T the columns go.
+func collect[T any](ctx context.Context, q querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		var row T
+		if err := rows.Scan(fields(&row)...); err != nil {
+			return nil, err
+		}
+		all = append(all, row)
+	}
+	return all, rows.Err()
+}
+
+// column returns the rows of a query for one column of text.
+func column(ctx context.Context, q querier, query string, args ...any) ([]string, error) {
+	return collect(ctx, q, func(s *string) []any { return []any{s} }, query, args...)
+}
+
+// about says what an error, if there is one, is about.
+func about(kind, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %q: %w", kind, name, err)
+}

@@ -1,0 +1,160 @@
+package fossil
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"net/http"
+	"net/netip"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	// maxBody bounds a request's body, which Fossil holds in memory as we do.
+	maxBody = 512 << 20
+	// maxLine is the longest line of a request that Fossil reads whole. It would take the rest of a
+	// longer one for another header.
+	maxLine = 1990
+)
+
+// WebOptions says how to serve a repository.
+type WebOptions struct {
+	ExtRoot string // a folder of CGI programs and files to serve under /ext
+	HTTPS   bool   // clients use HTTPS, although a proxy in front hands us plain HTTP
+}
+
+// Handler serves Fossil's own pages and its sync protocol, with one process for each request. Fossil
+// decides who the caller is and what the caller may do.
+func (r *Repo) Handler(opts WebOptions) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		rep, err := r.serve(w, req, opts)
+		if refused, ok := errors.AsType[refusal](err); ok {
+			http.Error(w, refused.text, refused.status)
+			return
+		}
+		if err != nil {
+			if req.Context().Err() == nil {
+				slog.Error("Fossil gave no answer", "path", req.URL.Path, "error", err)
+			}
+			http.Error(w, "Fossil gave no answer; the server's log says why.", http.StatusBadGateway)
+			return
+		}
+		rep.header.Del("Connection")
+		maps.Copy(w.Header(), rep.header)
+		w.WriteHeader(rep.status)
+		_, _ = w.Write(rep.body) // fails only if the client has left
+	})
+}
+
+// A refusal is an error that the client caused.
+type refusal struct {
+	status int
+	text   string
+}
+
+func (r refusal) Error() string { return r.text }
+
+func (r *Repo) serve(w http.ResponseWriter, req *http.Request, opts WebOptions) (reply, error) {
+	if req.Method != http.MethodGet && req.Method != http.MethodHead && req.Method != http.MethodPost {
+		w.Header().Set("Allow", "GET, HEAD, POST")
+		return reply{}, refusal{http.StatusMethodNotAllowed, "Use GET, HEAD or POST."}
+	}
+	head, err := requestHead(req, opts.HTTPS || req.TLS != nil)
+	if err != nil {
+		return reply{}, err
+	}
+	body, err := readBody(w, req)
+	if err != nil {
+		return reply{}, err
+	}
+	if req.Method == http.MethodPost {
+		head += fmt.Sprintf("Content-Length: %d\r\n", len(body))
+	}
+
+	address := netip.IPv4Unspecified()
+	if peer, err := netip.ParseAddrPort(req.RemoteAddr); err == nil {
+		address = peer.Addr().Unmap().WithZone("")
+	}
+	// With --nodelay, Fossil sends mail and runs hooks if they are due, but leaves no process to wait for that.
+	options := []string{"--nodelay", "--ipaddr", address.String()}
+	if opts.ExtRoot != "" {
+		root, err := filepath.Abs(opts.ExtRoot)
+		if err != nil {
+			return reply{}, err
+		}
+		options = append(options, "--extroot", root)
+	}
+	return r.request(req.Context(), req.Method, head+"\r\n", body, options)
+}
+
+// readBody reads the whole body first: Fossil needs its length, and a slow client should hold no process.
+func readBody(w http.ResponseWriter, req *http.Request) ([]byte, error) {
+	tooLarge := refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("A request may hold at most %d MiB.", maxBody>>20)}
+	if req.ContentLength > maxBody {
+		return nil, tooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, maxBody))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, tooLarge
+	}
+	if err != nil {
+		return nil, refusal{http.StatusBadRequest, "The request's body was cut short."}
+	}
+	return body, nil
+}
+
+// passedHeaders leaves out those with which a client could claim another address or scheme.
+var passedHeaders = [...]string{
+	"Accept-Encoding", "Accept-Language", "Authorization", "Content-Type",
+	"If-Modified-Since", "If-None-Match", "Referer", "User-Agent",
+}
+
+// requestHead writes the first line and the headers of the request that Fossil gets.
+func requestHead(req *http.Request, https bool) (string, error) {
+	lines := []string{
+		req.Method + " " + strings.ReplaceAll(req.URL.RequestURI(), " ", "%20") + " HTTP/1.0",
+		"Host: " + req.Host,
+	}
+	if len(lines[0]) > maxLine {
+		return "", refusal{http.StatusRequestURITooLong, fmt.Sprintf("Fossil reads at most %d bytes of a request line.", maxLine)}
+	}
+	if https {
+		lines = append(lines, "Https: on")
+	}
+	if cookies := cookieHeader(req); cookies != "" {
+		lines = append(lines, "Cookie: "+cookies)
+	}
+	for _, name := range passedHeaders {
+		if text := req.Header.Get(name); text != "" {
+			lines = append(lines, name+": "+text)
+		}
+	}
+	for _, line := range lines {
+		if len(line) > maxLine {
+			return "", refusal{http.StatusRequestHeaderFieldsTooLarge, fmt.Sprintf("Fossil reads at most %d bytes of a header.", maxLine)}
+		}
+		if strings.ContainsAny(line, "\r\n\x00") {
+			return "", refusal{http.StatusBadRequest, "A header holds a line break or a NUL byte."}
+		}
+	}
+	return strings.Join(lines, "\r\n") + "\r\n", nil
+}
+
+// cookieHeader joins the request's cookies. A browser also sends those of every other port of the
+// host, so if they do not all fit on a line, it keeps Fossil's own: its pages' and its sync client's.
+func cookieHeader(req *http.Request) string {
+	all := strings.Join(req.Header.Values("Cookie"), "; ")
+	if len("Cookie: ")+len(all) <= maxLine {
+		return all
+	}
+	var own []string
+	for _, c := range req.Cookies() {
+		if strings.HasPrefix(c.Name, "fossil") || c.Name == "x-f-l-c" {
+			own = append(own, c.Name+"="+c.Value)
+		}
+	}
+	return strings.Join(own, "; ")
+}

@@ -1,0 +1,45 @@
+package xfer
+
+import (
+	"bytes"
+	"compress/zlib"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Compress packs data as Fossil does, on the wire and on disk: its size in four bytes, then zlib.
+func Compress(data []byte) []byte {
+	b := bytes.NewBuffer(binary.BigEndian.AppendUint32(nil, uint32(len(data))))
+	w := zlib.NewWriter(b)
+	_, _ = w.Write(data) // a Buffer takes every write
+	_ = w.Close()
+	return b.Bytes()
+}
+
+// Inflate undoes [Compress], if the result is at most max bytes.
+func Inflate(packed []byte, max int) ([]byte, error) {
+	if len(packed) == 0 {
+		return nil, nil
+	}
+	if len(packed) < 4 {
+		return nil, errors.New("the compressed data is cut short")
+	}
+	size := int64(binary.BigEndian.Uint32(packed))
+	if size > int64(max) {
+		return nil, fmt.Errorf("the data inflates to %d bytes, and the limit is %d", size, max)
+	}
+	r, err := zlib.NewReader(bytes.NewReader(packed[4:]))
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(r, size+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(data)) != size {
+		return nil, fmt.Errorf("the data does not inflate to the %d bytes that it states", size)
+	}
+	return data, nil
+}

@@ -1,0 +1,50 @@
+package xfer
+
+import (
+	"bytes"
+	"fmt"
+	"mime"
+	"strings"
+)
+
+// Decode splits a body into cards, without its comments and blank lines. It refuses a body that is,
+// or inflates to, more than max bytes. Payloads may share memory with body.
+func Decode(body []byte, contentType string, max int) ([]Card, error) {
+	switch mediaType, _, _ := mime.ParseMediaType(contentType); mediaType {
+	case TypeCompressed:
+		var err error
+		if body, err = Inflate(body, max); err != nil {
+			return nil, fmt.Errorf("reading a sync message: %w", err)
+		}
+	case TypeDebug, TypeUncompressed:
+		if len(body) > max {
+			return nil, fmt.Errorf("the sync message has %d bytes, and the limit is %d", len(body), max)
+		}
+	default:
+		return nil, fmt.Errorf("a sync message has the content type %s, not %q", TypeCompressed, contentType)
+	}
+
+	var cards []Card
+	for len(body) > 0 {
+		var line []byte
+		line, body, _ = bytes.Cut(body, []byte("\n"))
+		words := strings.FieldsFunc(string(line), isSpace)
+		if len(words) == 0 || words[0][0] == '#' {
+			continue
+		}
+		c := Card{Name: words[0], Args: words[1:]}
+		at, ok := c.sizeArg()
+		if !ok || bytes.IndexByte(line, 0) >= 0 {
+			return nil, fmt.Errorf("the sync card %.100q is malformed", line)
+		}
+		if at >= 0 {
+			size, ok := number(c.Args[at])
+			if !ok || size > len(body) {
+				return nil, fmt.Errorf("the sync card %.100q is not followed by as many bytes as it states", line)
+			}
+			c.Payload, body = body[:size:size], body[size:]
+		}
+		cards = append(cards, c)
+	}
+	return cards, nil
+}
