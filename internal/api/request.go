@@ -1,0 +1,142 @@
+package api
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"mime"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"ocx/internal/tool"
+)
+
+const (
+	// maxBody leaves room for the longest text with its escapes.
+	maxBody  = 2 * tool.MaxText
+	maxDepth = 64
+)
+
+func readArgs(r *http.Request, t *tool.Tool) (tool.Args, error) {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return tool.Args{}, tool.Errorf(tool.Invalid, "the query is not URL-encoded: %w", err)
+	}
+	switch media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); {
+	case r.ContentLength > maxBody:
+		return tool.Args{}, tooLarge()
+	case media == "application/json" && r.ContentLength != 0:
+		return fromJSON(r, t, query)
+	case media == "application/x-www-form-urlencoded" || media == "multipart/form-data":
+		return fromForm(r, t)
+	case r.ContentLength > 0:
+		return tool.Args{}, notJSON()
+	default:
+		return fromWords(t, query)
+	}
+}
+
+func fromJSON(r *http.Request, t *tool.Tool, query url.Values) (tool.Args, error) {
+	for _, key := range slices.Sorted(maps.Keys(query)) {
+		if !slices.Contains([]string{"json", "follow", "csrf", "dry_run"}, key) {
+			return tool.Args{}, tool.Errorf(tool.Invalid, "the query holds %.60q, but the inputs are in the JSON body", key).
+				WithFix("give all the inputs in one place")
+		}
+	}
+	body, err := ReadJSON(r)
+	if err != nil {
+		return tool.Args{}, err
+	}
+	args, err := t.Decode(body)
+	// Any doubt about a dry run is settled on the side of changing nothing.
+	for _, value := range query["dry_run"] {
+		args.DryRun = args.DryRun || (value != "false" && value != "0")
+	}
+	return args, err
+}
+
+// ReadJSON returns a request's body, unless it is too large or too deeply nested.
+func ReadJSON(r *http.Request) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxBody))
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	if tooDeep(body) {
+		return nil, tool.Errorf(tool.Invalid, "the JSON is nested more than %d deep", maxDepth)
+	}
+	return body, nil
+}
+
+func tooDeep(body []byte) bool {
+	depth, quoted := 0, false
+	for i := 0; i < len(body) && depth <= maxDepth; i++ {
+		switch b := body[i]; {
+		case b == '"':
+			quoted = !quoted
+		case quoted && b == '\\':
+			i++
+		case quoted:
+		case b == '[' || b == '{':
+			depth++
+		case b == ']' || b == '}':
+			depth--
+		}
+	}
+	return depth > maxDepth
+}
+
+// fromForm also works after the server has parsed the form for its CSRF token.
+func fromForm(r *http.Request, t *tool.Tool) (tool.Args, error) {
+	r.Body = http.MaxBytesReader(nil, r.Body, maxBody)
+	if err := r.ParseForm(); err != nil {
+		return tool.Args{}, unreadable(err)
+	}
+	if err := r.ParseMultipartForm(maxBody); err != nil && !errors.Is(err, http.ErrNotMultipart) {
+		return tool.Args{}, unreadable(err)
+	}
+	if r.MultipartForm != nil && len(r.MultipartForm.File) > 0 {
+		return tool.Args{}, tool.Errorf(tool.Invalid, "%s takes no uploaded file", t.Name).WithFix("send its content as a field")
+	}
+	for key := range r.PostForm {
+		if strings.HasPrefix(key, "{") { // curl -d, with no header
+			return tool.Args{}, notJSON()
+		}
+	}
+	return fromWords(t, r.Form)
+}
+
+func fromWords(t *tool.Tool, given url.Values) (tool.Args, error) {
+	words := url.Values{}
+	for key, values := range given {
+		in, own := t.Input(key)
+		if !own && (key == "json" || key == "follow" || key == "csrf") {
+			continue
+		}
+		for _, value := range values {
+			if in.Text {
+				value = tool.CleanText(value)
+			}
+			words.Add(key, value)
+		}
+	}
+	return t.Parse(words)
+}
+
+func unreadable(err error) error {
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return tooLarge()
+	}
+	return tool.Errorf(tool.Invalid, "cannot read the request's body: %w", err)
+}
+
+func tooLarge() error {
+	return tool.Errorf(tool.Invalid, "the request is larger than %d MiB; a post holds at most %d MiB", maxBody>>20, tool.MaxText>>20).
+		WithFix("commit what is large as a file, and refer to it")
+}
+
+func notJSON() error {
+	return tool.Errorf(tool.Invalid, "the body is neither a form nor marked as JSON").
+		WithFix("send it with the header Content-Type: application/json")
+}
