@@ -1,8 +1,28 @@
 // Package gate is a sandbox's way out: an HTTP endpoint that the run's watcher
 // serves, so that the sandbox itself holds no credential.
+//
+// Four things pass, and nothing else:
+//
+//   - Tool calls go to the server, signed as the run.
+//   - Fossil's sync goes, unread, to the server's write door.
+//   - Calls to the run's services get their keys on the way out. On the way
+//     back they are metered, and the run's secrets are redacted.
+//   - Proxy requests reach the hosts on the run's allow-list.
+//
+// All that comes from the sandbox is hostile. No header of the caller's reaches
+// the server but its content type; a key goes only below its service's URL; and
+// what the gate holds or remembers is bounded.
+//
+// A model call is on the ledger before its caller sees the end of the response,
+// so calls made one after another stop exactly at the budget. A call outlives a
+// caller that hangs up, until the provider has given its count.
+//
+// The gate stores nothing and tells no one. The watcher asks it for usage,
+// denied hosts and trouble when [Config].Changed says that there is news.
 package gate
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"net/http"
@@ -12,6 +32,8 @@ import (
 	"time"
 
 	"ocx/internal/client"
+	"ocx/internal/protocol"
+	"ocx/internal/redact"
 )
 
 // Config says what one run may reach.
@@ -21,15 +43,37 @@ type Config struct {
 	// Prefix is "", or "/RANDOM" for a gate that others on the host can reach.
 	// Such a gate answers only under its prefix, and is no proxy.
 	Prefix string
+
+	Services map[string]protocol.Service // with their variables filled
+	Secrets  []string                    // redacted from all that a service answers
+	Budget   Budget
+	Patience time.Duration // how long a service may be silent; 0 means five minutes
+
+	Allow []string // the hosts that the proxy reaches: "example.com", "host:8080", "*.example.org", "*"
+
+	// Changed, if set, is called when Usage, Denied or Trouble may have changed.
+	// Calls come one at a time, delay no request, and stop with Close.
+	Changed func()
 }
 
 // A Gate is the http.Handler that a sandbox talks to.
 type Gate struct {
 	config     Config
+	secrets    *redact.Set
 	serverWait time.Duration // how long a call waits for a server that is away
 
+	allowed  allowList
+	outside  *outside
+	services *http.Transport
+
 	large chan struct{} // a place for each large request body in memory
-	posts atomic.Int64
+	calls chan struct{} // a place for each model call under way
+
+	posts  atomic.Int64
+	begun  atomic.Int64 // how many model calls have been forwarded
+	ledger *ledger
+	notes  notes
+	news   chan struct{} // holds a token while Changed is due
 
 	open     context.Context // done once the gate is closed
 	shut     context.CancelFunc
@@ -37,11 +81,44 @@ type Gate struct {
 	handlers sync.WaitGroup
 }
 
-// New returns a gate. It makes no request.
+// New returns a gate, which must be closed. It makes no request.
 func New(config Config) *Gate {
-	g := &Gate{config: config, serverWait: 30 * time.Second, large: make(chan struct{}, maxLargeBodies)}
+	config.Patience = cmp.Or(config.Patience, 5*time.Minute)
+	g := &Gate{
+		config:     config,
+		secrets:    redact.New(config.Secrets),
+		serverWait: 30 * time.Second,
+		allowed:    parseAllowList(config.Allow),
+		outside:    newOutside(config.Patience),
+		services:   newTransport(),
+		large:      make(chan struct{}, maxLargeBodies),
+		calls:      make(chan struct{}, maxModelCalls),
+		ledger:     newLedger(config.Budget, time.Now),
+		news:       make(chan struct{}, 1),
+	}
 	g.open, g.shut = context.WithCancel(context.Background())
+	if config.Changed != nil {
+		go g.tell()
+	}
 	return g
+}
+
+func (g *Gate) changed() {
+	select {
+	case g.news <- struct{}{}:
+	default:
+	}
+}
+
+func (g *Gate) tell() {
+	for {
+		select {
+		case <-g.news:
+			g.config.Changed()
+		case <-g.open.Done():
+			return
+		}
+	}
 }
 
 // Close ends every Serve, call and tunnel, and returns once they are counted.
@@ -50,6 +127,8 @@ func (g *Gate) Close() {
 	g.shut()
 	g.mu.Unlock()
 	g.handlers.Wait()
+	g.services.CloseIdleConnections()
+	g.outside.close()
 }
 
 func (g *Gate) enter() bool {
@@ -72,7 +151,15 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(g.open, cancel)()
-	g.route(w, r.WithContext(ctx))
+	r = r.WithContext(ctx)
+	switch {
+	case r.Method != http.MethodConnect && (!r.URL.IsAbs() || isForGate(r)):
+		g.route(w, r)
+	case g.config.Prefix != "":
+		http.NotFound(w, r)
+	default:
+		g.proxy(w, r)
+	}
 }
 
 // route works on the path as it was written, so an escaped slash or dot is never structure.
@@ -85,6 +172,8 @@ func (g *Gate) route(w http.ResponseWriter, r *http.Request) {
 		g.callTool(w, r, strings.TrimPrefix(path, toolPath))
 	case isSync(r, path):
 		g.sync(w, r)
+	case strings.HasPrefix(path, servicePath):
+		g.callService(w, r, strings.TrimPrefix(path, servicePath))
 	default:
 		http.Error(w, "The gate passes only tool calls, Fossil sync and this run's services.", http.StatusNotFound)
 	}

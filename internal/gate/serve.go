@@ -3,7 +3,8 @@ package gate
 import (
 	"context"
 	"errors"
-	"log/slog"
+	"io"
+	"log"
 	"net"
 	"net/http"
 	"sync"
@@ -35,7 +36,7 @@ func (g *Gate) serve(ctx context.Context, l net.Listener) error {
 		MaxHeaderBytes:    maxHeader,
 		ReadHeaderTimeout: headerWait,
 		IdleTimeout:       idleWait,
-		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // a run may not write to the node's log
+		ErrorLog:          noLog(),
 	}
 	defer server.Close()
 	defer context.AfterFunc(ctx, func() { server.Close() })()
@@ -44,6 +45,9 @@ func (g *Gate) serve(ctx context.Context, l net.Listener) error {
 	}
 	return nil
 }
+
+// noLog keeps a run from writing to the node's log.
+func noLog() *log.Logger { return log.New(io.Discard, "", 0) }
 
 // A limitedListener accepts a connection only when it has a place for it.
 type limitedListener struct {

@@ -1,0 +1,140 @@
+// Package meter counts the tokens of a model call, from its response as that
+// passes by.
+//
+// It reads Anthropic's messages, OpenAI's chat completions and responses, and
+// Ollama's own API, as JSON, server-sent events or lines of JSON. The APIs name
+// their counts apart, so one table serves all, as it must: Ollama and many
+// gateways speak several of them at one address.
+//
+// A count is taken only from its own place in a response, never from within
+// what a model said. Memory does not grow with the response.
+package meter
+
+import (
+	"strconv"
+	"strings"
+
+	"ocx/internal/protocol"
+)
+
+// A Meter reads the body of one response.
+type Meter struct {
+	scanner scanner
+
+	model                 string
+	input, output         int64
+	cached                int64 // read from a cache, and included in input
+	cacheRead, cacheWrite int64 // not included in input
+	counted               bool  // whether a closing count was given
+
+	streaming bool
+	last      bool // whether the object being read says that it is the last
+	ended     bool
+	failed    bool
+	said      string // the provider's words for the failure
+}
+
+// New returns a meter that has read nothing.
+func New() *Meter {
+	m := new(Meter)
+	m.scanner.reader = m
+	return m
+}
+
+// Write reads more of the body. It never fails.
+func (m *Meter) Write(p []byte) (int, error) {
+	m.scanner.scan(p)
+	return len(p), nil
+}
+
+// Usage returns the cost of the call. Without a closing count the call is
+// unmetered, though what the stream reported at its start is included.
+func (m *Meter) Usage() protocol.Usage {
+	usage := protocol.Usage{
+		Model:      m.model,
+		Calls:      1,
+		Input:      max(0, m.input-m.cached),
+		Output:     m.output,
+		CacheRead:  max(m.cacheRead, m.cached),
+		CacheWrite: m.cacheWrite,
+	}
+	if !m.counted {
+		usage.Unmetered = 1
+	}
+	return usage
+}
+
+// Ended reports whether the body has said its last, which is when a client may stop reading.
+func (m *Meter) Ended() bool { return m.ended }
+
+// Unfinished reports whether a stream began and has given neither its end nor its count.
+func (m *Meter) Unfinished() bool { return m.streaming && !m.ended && !m.counted }
+
+// Failure reports whether the body carried an error, and the provider's words for it, if any.
+func (m *Meter) Failure() (said string, failed bool) {
+	if !m.failed {
+		return "", false
+	}
+	return m.said, true
+}
+
+func (m *Meter) text(path, value string) {
+	switch path {
+	case "model", "message.model", "response.model":
+		if value != "" {
+			m.model = value
+		}
+	case "error", "error.message", "response.error.message":
+		m.failed, m.said = m.failed || value != "", value
+	case "message": // of an error event of the responses API
+		m.said = value
+	case "type", "object":
+		switch value {
+		case "message_start", "response.created", "chat.completion.chunk":
+			m.streaming = true
+		case "message_stop", "response.completed", "response.incomplete":
+			m.last = true
+		case "error", "response.failed":
+			m.failed = true
+		}
+	}
+}
+
+func (m *Meter) literal(path, value string) {
+	if path == "done" {
+		m.streaming, m.last = true, value == "true"
+		return
+	}
+	path, opening := strings.CutPrefix(path, "message.")
+	count := m.count(strings.TrimPrefix(path, "response."))
+	if count == nil {
+		return
+	}
+	// Forty bits is more than any call, and keeps sums from overflowing.
+	if n, err := strconv.ParseUint(value, 10, 40); err == nil {
+		*count = max(*count, int64(n)) // a stream's counts are running totals
+		m.counted = m.counted || !opening
+	}
+}
+
+func (m *Meter) count(path string) *int64 {
+	switch path {
+	case "usage.input_tokens", "usage.prompt_tokens", "prompt_eval_count":
+		return &m.input
+	case "usage.output_tokens", "usage.completion_tokens", "eval_count":
+		return &m.output
+	case "usage.input_tokens_details.cached_tokens", "usage.prompt_tokens_details.cached_tokens":
+		return &m.cached
+	case "usage.cache_read_input_tokens":
+		return &m.cacheRead
+	case "usage.cache_creation_input_tokens":
+		return &m.cacheWrite
+	}
+	return nil
+}
+
+func (m *Meter) closed(event bool) {
+	m.ended = m.ended || m.last || !event && m.counted
+}
+
+func (m *Meter) done() { m.ended = true }
