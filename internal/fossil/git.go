@@ -104,20 +104,26 @@ func (g *gitRepo) branches(ctx context.Context) (map[string]string, error) {
 			branchOf[commit] = branch
 		}
 	}
-	trunk := slices.IndexFunc(g.refs, func(ref gitRef) bool { return ref.branch && ref.name == Trunk })
-	claim(g.refs[trunk].commit, Trunk)
-	tagOf := map[string]string{}
-	for _, ref := range g.refs {
-		if ref.branch {
-			claim(ref.commit, ref.name)
-		} else {
-			tagOf[ref.commit] = ref.name
+	branchAt, tagAt := map[string]string{}, map[string]string{}
+	for _, ref := range slices.Backward(g.refs) {
+		switch {
+		case !ref.branch:
+			tagAt[ref.commit] = ref.name
+		case ref.name == Trunk:
+			claim(ref.commit, Trunk)
+		default:
+			branchAt[ref.commit] = ref.name
 		}
 	}
-	// Children come first. What is still unclaimed then is reached only by a tag, or was merged from a
-	// branch that is gone.
+	// Parents first, so that a branch keeps its commits from one that was started on it.
+	for _, row := range slices.Backward(history) {
+		if name, ok := branchAt[row[0]]; ok {
+			claim(row[0], name)
+		}
+	}
+	// What is left is reached only by a tag, or was merged from a branch that is gone.
 	for _, row := range history {
-		claim(row[0], "tagged/"+cmp.Or(tagOf[row[0]], row[0]))
+		claim(row[0], "tagged/"+cmp.Or(tagAt[row[0]], row[0]))
 		for _, parent := range row[1:] {
 			claim(parent, branchOf[row[0]])
 		}

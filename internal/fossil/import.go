@@ -114,14 +114,17 @@ func untagOtherRoots(ctx context.Context, path, admin string) error {
 		return err
 	}
 	defer r.Close()
-	roots, err := column(ctx, r.read, `
-		SELECT uuid FROM tag CROSS JOIN tagxref x USING(tagid) CROSS JOIN blob USING(rid)
+	// Of two changes to a tag the later counts, and a commit may be dated in the future.
+	type root struct{ hash, later string }
+	roots, err := collect(ctx, r.read, func(r *root) []any { return []any{&r.hash, &r.later} }, `
+		SELECT uuid, datetime(x.mtime, '+1 second') FROM tag CROSS JOIN tagxref x USING(tagid) CROSS JOIN blob USING(rid)
 		WHERE tagname = 'branch' AND value != ? AND NOT EXISTS(SELECT 1 FROM plink WHERE cid = x.rid)`, Trunk)
 	if err != nil {
 		return err
 	}
 	for _, root := range roots {
-		if _, _, err := (command{args: []string{"tag", "cancel", Trunk, root, "-R", path, "--user", admin}}).run(ctx); err != nil {
+		cancel := command{args: []string{"tag", "cancel", Trunk, root.hash, "--date-override", root.later, "-R", path, "--user", admin}}
+		if _, _, err := cancel.run(ctx); err != nil {
 			return err
 		}
 	}

@@ -77,6 +77,7 @@ func (r *Repo) push(ctx context.Context, login string, blobs []Blob) error {
 
 // Pull sends cards as login, with the rights that login has, and returns the reply as plain text.
 // Fossil's refusals are cards of that reply. If login may push, so may the cards: the caller picks them.
+// Without a "pragma client-version" card, Fossil sends nothing that is named by SHA3.
 func (r *Repo) Pull(ctx context.Context, login string, cards []xfer.Card) ([]byte, error) {
 	return r.exchange(ctx, login, cards)
 }

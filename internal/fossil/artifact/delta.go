@@ -10,17 +10,17 @@ import (
 
 var errDelta = errors.New("the delta is malformed, or was made for another source")
 
-// ApplyDelta returns the content that a Fossil delta makes of source, if that is at most max bytes.
+// ApplyDelta returns the content that a Fossil delta makes of source, if that is at most limit bytes.
 //
 // A delta is the size of its result and a newline, then commands: "N@OFFSET," copies from the source,
 // "N:" inserts the bytes that follow, and "SUM;" ends it.
-func ApplyDelta(source, delta []byte, max int) ([]byte, error) {
+func ApplyDelta(source, delta []byte, limit int) ([]byte, error) {
 	size, op, delta := deltaNumber(delta)
 	if op != '\n' {
 		return nil, errDelta
 	}
-	if size > int64(max) {
-		return nil, fmt.Errorf("the delta makes %d bytes, and the limit is %d", size, max)
+	if size > int64(limit) {
+		return nil, fmt.Errorf("the delta makes %d bytes, and the limit is %d", size, limit)
 	}
 	// The stated size is only a claim, so reserve no more than the input makes likely.
 	out := make([]byte, 0, min(size, int64(len(source)+len(delta))))

@@ -130,7 +130,8 @@ func (d *Dir) Commit(files map[string]string, options ...string) string {
 		d.Write(name, content)
 	}
 	d.Run("addremove", "--dotfiles")
-	out := d.Run(append([]string{"commit", "-m", "A change.", "--no-warnings", "--no-prompt"}, options...)...)
+	// Without --hash, Fossil misses a change that keeps the size and comes within a second.
+	out := d.Run(append([]string{"commit", "--hash", "-m", "A change.", "--no-warnings", "--no-prompt"}, options...)...)
 	_, rest, ok := strings.Cut(out, "New_Version: ")
 	if !ok {
 		d.t.Fatalf("fossil commit made no check-in:\n%s", out)

@@ -18,8 +18,8 @@ func Compress(data []byte) []byte {
 	return b.Bytes()
 }
 
-// Inflate undoes [Compress], if the result is at most max bytes.
-func Inflate(packed []byte, max int) ([]byte, error) {
+// Inflate undoes [Compress], if the result is at most limit bytes.
+func Inflate(packed []byte, limit int) ([]byte, error) {
 	if len(packed) == 0 {
 		return nil, nil
 	}
@@ -27,8 +27,8 @@ func Inflate(packed []byte, max int) ([]byte, error) {
 		return nil, errors.New("the compressed data is cut short")
 	}
 	size := int64(binary.BigEndian.Uint32(packed))
-	if size > int64(max) {
-		return nil, fmt.Errorf("the data inflates to %d bytes, and the limit is %d", size, max)
+	if size > int64(limit) {
+		return nil, fmt.Errorf("the data inflates to %d bytes, and the limit is %d", size, limit)
 	}
 	r, err := zlib.NewReader(bytes.NewReader(packed[4:]))
 	if err != nil {

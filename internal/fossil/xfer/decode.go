@@ -8,17 +8,17 @@ import (
 )
 
 // Decode splits a body into cards, without its comments and blank lines. It refuses a body that is,
-// or inflates to, more than max bytes. Payloads may share memory with body.
-func Decode(body []byte, contentType string, max int) ([]Card, error) {
+// or inflates to, more than limit bytes. Payloads may share memory with body.
+func Decode(body []byte, contentType string, limit int) ([]Card, error) {
 	switch mediaType, _, _ := mime.ParseMediaType(contentType); mediaType {
 	case TypeCompressed:
 		var err error
-		if body, err = Inflate(body, max); err != nil {
+		if body, err = Inflate(body, limit); err != nil {
 			return nil, fmt.Errorf("reading a sync message: %w", err)
 		}
 	case TypeDebug, TypeUncompressed:
-		if len(body) > max {
-			return nil, fmt.Errorf("the sync message has %d bytes, and the limit is %d", len(body), max)
+		if len(body) > limit {
+			return nil, fmt.Errorf("the sync message has %d bytes, and the limit is %d", len(body), limit)
 		}
 	default:
 		return nil, fmt.Errorf("a sync message has the content type %s, not %q", TypeCompressed, contentType)
