@@ -64,14 +64,16 @@ func SchemaOf(t reflect.Type) (*jsonschema.Schema, error) {
 }
 
 // findOpaque gives a schema to each type within t whose JSON does not follow
-// from its Go shape. A type that holds itself is opaque too, at every depth.
+// from its Go shape. A struct that holds itself is opaque too, at every depth.
 func findOpaque(t reflect.Type, opaque map[reflect.Type]*jsonschema.Schema, within map[reflect.Type]bool) {
 	kind, pointer := t.Kind(), reflect.PointerTo(t)
 	switch {
 	case pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
 		opaque[t] = &jsonschema.Schema{Type: "string"}
-	case pointer.Implements(reflect.TypeFor[json.Marshaler]()) || within[t]:
+	case pointer.Implements(reflect.TypeFor[json.Marshaler]()):
 		opaque[t] = &jsonschema.Schema{}
+	case within[t]:
+		opaque[t] = &jsonschema.Schema{Type: "object"}
 	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		opaque[t] = &jsonschema.Schema{Types: []string{"null", "string"}, ContentEncoding: "base64"}
 	case kind == reflect.Struct:
