@@ -41,7 +41,7 @@ func (l *layout) try(ctx context.Context, bwrap string, sized bool) (*Box, error
 	if l.executable != "" {
 		binds = append(binds, Bind{Source: l.executable, Target: initPath, ReadOnly: true})
 	}
-	staged := l.planStage(binds)
+	staged, bwrap := l.planStage(binds, bwrap)
 
 	var o options
 	defer func() { closeAll(o.files) }()

@@ -137,7 +137,7 @@ func TestProbe(t *testing.T) {
 		t.Fatal(err)
 	}
 	// A box that may not nest is a real host without user namespaces.
-	box := open(t, testSpec(Bind{Source: self, Target: "/test", ReadOnly: true, Own: true}))
+	box := open(t, testSpec(Bind{Source: self, Target: "/test", ReadOnly: true}))
 	out, _ := run(t, box, Command{Args: []string{"/test"}, Env: []string{roleVariable + "=probe", "PATH=/usr/bin"}})
 	if !strings.HasPrefix(out, ErrNoSandbox.Error()) || !strings.Contains(out, countRemedy) {
 		t.Errorf("without user namespaces, Probe says: %s", out)
@@ -177,6 +177,7 @@ echo "bwrap: Unknown option $option" >&2; exit 1`, 0o755)
 	_, err := Open(t.Context(), spec)
 	wantError(t, err, "bubblewrap 0.8 or later")
 	spec.Nested = true
+	spec.Binds = append(spec.Binds, Bind{Source: workspace(t)}) // as root, the stage then covers this bwrap
 	wantOutput(t, open(t, spec), shell("echo open"), "open")
 }
 

@@ -26,20 +26,24 @@ type stage struct {
 
 func stagePath(i int) string { return filepath.Join(stageDir, strconv.Itoa(i)) }
 
-// planStage points the binds that need it at their places on the stage.
-func (l *layout) planStage(binds []Bind) stage {
+// planStage points the binds that need it at their places on the stage, and
+// returns where bwrap itself will be found.
+func (l *layout) planStage(binds []Bind, bwrap string) (stage, string) {
 	s := stage{user: l.user}
 	private := func(b Bind) bool { return !b.Link && (b.Own || !reachable(b.Source)) }
-	if s.needed = l.user != nil && (l.mustStage || slices.ContainsFunc(binds, private)); !s.needed {
-		return s
+	s.needed = l.user != nil && (l.mustStage || !reachable(bwrap) || slices.ContainsFunc(binds, private))
+	source := func(b Bind) string {
+		if s.needed && (private(b) || !b.Link && within(stageDir, b.Source)) {
+			s.binds = append(s.binds, b)
+			return stagePath(len(s.binds) - 1)
+		}
+		return b.Source
 	}
 	for i, bind := range binds {
-		if private(bind) || !bind.Link && within(stageDir, bind.Source) {
-			binds[i].Source = stagePath(len(s.binds))
-			s.binds = append(s.binds, bind)
-		}
+		binds[i].Source = source(bind)
 	}
-	return s
+	bwrap = source(Bind{Source: bwrap})
+	return s, bwrap
 }
 
 // reachable reports whether every user may enter the folders above path.

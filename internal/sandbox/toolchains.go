@@ -47,8 +47,10 @@ func (f *finder) installation(dir string) error {
 		parts = []string{"."}
 	case has("shims") && has("versions"): // pyenv, rbenv and their kin
 		parts = []string{"bin", "libexec", "shims", "versions", "version", "plugins", "pyenv.d", "rbenv.d"}
-	case has("pyvenv.cfg", "conda-meta", "lib/python[23]*", "include/node", "lib/rustlib", "lib/ruby", "lib/perl5", "lib/jvm.cfg", "lib/gcc"):
-		parts = []string{"bin", "sbin", "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg", "ssl/cacert.pem", "ssl/cert.pem", "conf", "release"}
+	case has("lib/jvm.cfg"):
+		parts = []string{"bin", "lib", "include", "conf", "release"}
+	case has("pyvenv.cfg", "conda-meta", "lib/python[23]*", "include/node", "lib/rustlib", "lib/ruby", "lib/perl5", "lib/gcc"):
+		parts = []string{"bin", "sbin", "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg", "ssl/cacert.pem", "ssl/cert.pem"}
 	}
 	for _, part := range parts {
 		f.offer(filepath.Join(root, part))
@@ -108,8 +110,11 @@ func packageRoot(path string) string {
 // node_modules holds hundreds, too many to mount one by one, so where a lock
 // file shows it to be one installation it is bound whole.
 func (f *finder) nodePackage(path string) {
+	if within("/usr", path) || !f.first(path) {
+		return
+	}
 	root := f.offer(path)
-	if root == "" || !f.first(root) {
+	if root == "" || root != path && !f.first(root) {
 		return
 	}
 	if project, _, ok := strings.Cut(root, "/node_modules/"); ok {
