@@ -62,16 +62,21 @@ func (c command) run(ctx context.Context) (stdout, stderr []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	// A home that lasts for one command holds nobody's global settings, and needs no upkeep.
-	home, err := os.MkdirTemp("", "fossil-home-")
-	if err != nil {
-		return nil, nil, err
+	// A home that lasts for one command holds nobody's global settings, and needs no upkeep. Answering
+	// a request needs none at all, and given one, Fossil spends milliseconds making a database in it.
+	env := append([]string{}, c.env...) // never nil, which would mean our own
+	if c.args[0] != "http" {
+		home, err := os.MkdirTemp("", "fossil-home-")
+		if err != nil {
+			return nil, nil, err
+		}
+		defer os.RemoveAll(home)
+		env = append(env, "FOSSIL_HOME="+home)
 	}
-	defer os.RemoveAll(home)
 
 	var out, errOut bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, c.args...)
-	cmd.Env = append([]string{"FOSSIL_HOME=" + home}, c.env...)
+	cmd.Env = env
 	cmd.Dir = "/" // in no checkout
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.stdin, &out, &errOut
 	// In a session of its own it cannot prompt on our terminal, and its CGI programs end with it.

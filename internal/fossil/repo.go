@@ -13,7 +13,7 @@
 //     one waits for the lock instead of failing. Our own SQL changes only users, settings and indexes.
 //   - Only [Repo.PushNamed] runs Fossil with --localauth, on cards that it builds itself. That option
 //     grants every right, including that of reading all password hashes.
-//   - A child process inherits no environment, and gets an empty home of its own.
+//   - A child process inherits no environment, and shares its home with no other.
 //   - Users are disabled, never deleted: Fossil would give the next user the same id, and with it the
 //     old one's receipts.
 package fossil

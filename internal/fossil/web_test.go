@@ -30,6 +30,19 @@ func TestRealClientClonesAndPushes(t *testing.T) {
 	}
 }
 
+func TestPagesNeedNoHome(t *testing.T) {
+	t.Parallel()
+	repo := fossiltest.New(t)
+	address := fossiltest.Serve(t, repo)
+	value, _, err := repo.NewCookie(t.Context(), fossiltest.Admin)
+	check(t, err)
+	for _, path := range []string{"/timeline", "/forum", "/tktnew", "/stat", "/setup_settings", "/setup_access", "/secaudit0", "/zip/trunk/a.zip"} {
+		if got := get(t, address+path, &http.Cookie{Name: repo.CookieName(), Value: value}); got.status != http.StatusOK || strings.Contains(got.body, "home directory") {
+			t.Errorf("%s: status %d\n%s", path, got.status, got.body)
+		}
+	}
+}
+
 func TestHandlerGivesLoopbackNoRights(t *testing.T) {
 	t.Parallel()
 	repo := fossiltest.New(t)
