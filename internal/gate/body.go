@@ -15,13 +15,13 @@ const (
 	largeBody      = 1 << 20
 	maxLargeBodies = 4
 	bodyWait       = 5 * time.Minute
+	discardWait    = 10 * time.Second
 )
 
 // withBody calls use with r's whole body, unless that is broken or past limit.
 func (g *Gate) withBody(w http.ResponseWriter, r *http.Request, limit int64, use func(body []byte) error) error {
-	tooLarge := tool.Errorf(tool.Invalid, "the request is larger than the gate's limit of %d MiB", limit>>20).WithFix("send less at once")
 	if r.ContentLength > limit {
-		return tooLarge
+		return tooLarge(w, r, limit)
 	}
 	if r.ContentLength < 0 || r.ContentLength > largeBody {
 		select {
@@ -38,10 +38,18 @@ func (g *Gate) withBody(w http.ResponseWriter, r *http.Request, limit int64, use
 	case err != nil:
 		return tool.Errorf(tool.Invalid, "the request did not arrive whole: %w", err)
 	case int64(len(body)) > limit:
-		return tooLarge
+		return tooLarge(w, r, limit)
 	}
 	_ = control.SetReadDeadline(time.Time{})
 	return use(body)
+}
+
+// tooLarge lets the caller finish, for most send all before they listen, and
+// would report only a broken connection.
+func tooLarge(w http.ResponseWriter, r *http.Request, limit int64) error {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(discardWait))
+	_, _ = io.Copy(io.Discard, r.Body)
+	return tool.Errorf(tool.Invalid, "the request is larger than the gate's limit of %d MiB", limit>>20).WithFix("send less at once")
 }
 
 // A flusher sends each write at once, and gives up on a caller that stops reading.

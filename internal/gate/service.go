@@ -95,12 +95,10 @@ func dropHopByHop(header http.Header) {
 // refuse answers in the provider's place and in its shape, so that an agent shows the words.
 func (c *call) refuse(status int, words string) {
 	words = "OCX: " + words
-	var body any
-	switch {
-	case c.service.Meter == "ollama" && !strings.Contains(c.caller.URL.Path, "/v1/"):
+	// This is Anthropic's shape, which holds OpenAI's.
+	body := map[string]any{"type": "error", "error": map[string]string{"type": errorType(status), "message": words}}
+	if c.service.Meter == "ollama" && !strings.Contains(c.caller.URL.Path, "/v1/") {
 		body = map[string]any{"error": words}
-	default: // Anthropic's shape, which holds OpenAI's
-		body = map[string]any{"type": "error", "error": map[string]string{"type": errorType(status), "message": words}}
 	}
 	c.w.Header().Set("Content-Type", "application/json")
 	if status < http.StatusInternalServerError {

@@ -30,8 +30,6 @@ func isSync(r *http.Request, path string) bool {
 func (g *Gate) sync(w http.ResponseWriter, r *http.Request) {
 	reply, contentType, err := g.exchange(w, r)
 	if err != nil {
-		// Fossil sends all before it listens, and would report only a broken connection.
-		_, _ = io.CopyN(io.Discard, r.Body, r.ContentLength)
 		reply, contentType = errorCard(err), syncType+"-uncompressed"
 	}
 	w.Header().Set("Content-Type", contentType)
@@ -60,7 +58,7 @@ func (g *Gate) exchange(w http.ResponseWriter, r *http.Request) (reply []byte, c
 	return reply, contentType, nil
 }
 
-// errorCard is a sync reply that makes Fossil print err and fail.
+// errorCard is a sync reply that makes Fossil print err and stop.
 func errorCard(err error) []byte {
 	words := err.Error()
 	if fix := tool.FixOf(err); fix != "" {
