@@ -1,0 +1,66 @@
+package daemon
+
+import (
+	"context"
+	"slices"
+
+	"ocx/internal/fossil"
+	"ocx/internal/protocol"
+	"ocx/internal/root"
+	"ocx/internal/runstate"
+	"ocx/internal/sandbox"
+	"ocx/internal/sandbox/proc"
+	"ocx/internal/tool"
+	"ocx/internal/watcher"
+	"ocx/internal/workspace"
+)
+
+// Check returns what would keep this host from running runs in the root, each as a [tool.Error] with
+// its fix. It changes nothing.
+func Check(ctx context.Context, dir root.Dir) []error {
+	settings, err := runstate.LoadSettings(dir)
+	findings := []error{err, workspace.CheckRoot(dir, ""), checkSandbox(ctx, settings)}
+	if err := fossil.CheckVersion(ctx); err != nil {
+		findings = append(findings, tool.Errorf(tool.Setup, "%w", err).WithFix("put Fossil 2.21 or later on the node's PATH"))
+	}
+	return slices.DeleteFunc(findings, func(err error) bool { return err == nil })
+}
+
+func checkSandbox(ctx context.Context, settings runstate.Settings) error {
+	if err := sandbox.Probe(ctx, settings.HostUID); err != nil {
+		return tool.Errorf(tool.Setup, "%w", err).WithFix("do that on the node, and check it with: ocx health")
+	}
+	return nil
+}
+
+// probe learns what this host allows, before a run waits on the answer.
+func (d *Daemon) probe(ctx context.Context) {
+	if err := d.probeSandbox(ctx); err != nil {
+		d.log.Warn("sandboxed runs will be refused", "why", watcher.Explain(err))
+	}
+	if !d.common.Settings.Namespaces {
+		return
+	}
+	if err := proc.Namespaces(); err != nil {
+		d.log.Info("watchers get no namespaces of their own here", "why", err)
+	}
+}
+
+func (d *Daemon) probeSandbox(ctx context.Context) error {
+	err := workspace.CheckRoot(d.root, d.common.Credentials)
+	if err == nil {
+		err = checkSandbox(ctx, d.common.Settings)
+	}
+	if err == nil {
+		d.sandboxWorks.Store(true)
+	}
+	return err
+}
+
+// inDoubt reports whether the host may be unable to take a run.
+func (d *Daemon) inDoubt(offer protocol.Offer) bool {
+	if offer.Unconfined {
+		return runstate.AllowUnconfined(d.root) != nil
+	}
+	return !d.sandboxWorks.Load()
+}

@@ -1,0 +1,181 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"ocx/internal/protocol"
+	"ocx/internal/runstate"
+	"ocx/internal/sandbox"
+	"ocx/internal/sandbox/proc"
+	"ocx/internal/watcher"
+)
+
+// A job is the daemon attending to one run.
+type job struct {
+	*Daemon
+	folder runstate.Folder
+	log    *slog.Logger
+}
+
+// watch starts a watcher, hands it the slot if there is one, and sees it out.
+func (j job) watch(ctx context.Context, assignment runstate.Assignment, slot *runstate.Slot) error {
+	keeper, err := j.spawn(assignment, slot)
+	slot.Release()
+	if err != nil {
+		return fmt.Errorf("starting its watcher: %w", err)
+	}
+	if err := keeper.Wait(ctx); err != nil {
+		return err
+	}
+	if err := keeper.Exit(); err != nil {
+		j.log.Warn("a watcher ended badly", "how", err, "log", j.folder.WatcherLog())
+	}
+	return j.recover(ctx)
+}
+
+func (j job) spawn(assignment runstate.Assignment, slot *runstate.Slot) (*proc.Keeper, error) {
+	if err := os.MkdirAll(string(j.folder), 0o700); err != nil {
+		return nil, err
+	}
+	// A watcher started by hand may be here, and its files must not be written over.
+	lock, err := j.folder.Lock()
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	log, err := os.OpenFile(j.folder.WatcherLog(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+
+	cmd := exec.Command(filepath.Join(assignment.Release, "ocx"),
+		"watch", assignment.Run, assignment.Server, assignment.Credentials, "--root", string(j.root))
+	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
+	if slot != nil {
+		assignment.Slot, cmd.ExtraFiles = slot.File().Name(), []*os.File{slot.File()}
+	}
+	mode := proc.Shared
+	if assignment.Settings.Namespaces {
+		mode = proc.Isolated
+	}
+	keeper, err := proc.Spawn(cmd, mode)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(j.folder.Assignment().Jot(assignment), j.folder.Watcher().Jot(keeper.Identity()), runstate.Unlock(lock)); err != nil {
+		keeper.Abandon()
+		return nil, err
+	}
+	return keeper, keeper.Release()
+}
+
+// recover waits until the run has no watcher, and then does what its last one left undone.
+func (j job) recover(ctx context.Context) error {
+	if _, err := j.folder.AwaitWatcher(ctx); err != nil {
+		return err
+	}
+	if err := j.reclaim(); err != nil {
+		return err
+	}
+	if err := j.folder.Outbox().Flush(ctx, j.server, j.log); err != nil {
+		return err
+	}
+	claim, err := j.folder.Claim().Load()
+	if err != nil || !claim.Granted || claim.Concluded {
+		return err
+	}
+	ended := lost()
+	if mark, err := j.folder.Ending().Load(); err == nil && mark.Attempt == claim.Attempt {
+		ended = mark.Ended
+	}
+	report := protocol.Report{Attempt: claim.Attempt, Ended: &ended, Output: j.folder.Output(claim, ended)}
+	if err := runstate.Send(ctx, j.server, j.log, report); err != nil {
+		return err
+	}
+	claim.Concluded = true
+	return j.folder.Claim().Jot(claim)
+}
+
+// reclaim empties the sandbox of a watcher that had no namespace of its own.
+func (j job) reclaim() error {
+	init, err := j.folder.Init().Load()
+	if err != nil || init == (proc.Identity{}) {
+		return err
+	}
+	if err := sandbox.Reclaim(init); err != nil {
+		return err
+	}
+	return j.folder.Init().Remove()
+}
+
+func lost() protocol.Ended {
+	return protocol.Ended{Outcome: protocol.Lost, Why: "Its watcher died, or its machine restarted."}
+}
+
+// mourn ends an attempt that the server says is running here, though no watcher that the daemon knows
+// of has it. Such an attempt may have left no files at all.
+func (j job) mourn(ctx context.Context, attempt protocol.Attempt) error {
+	if had, err := j.folder.AwaitWatcher(ctx); ctx.Err() != nil {
+		return err
+	} else if had {
+		return j.recover(ctx)
+	}
+	if err := j.recover(ctx); err != nil {
+		// Damaged files must not leave a run open for ever, but a watcher that lives holds its lock.
+		j.log.Error("cannot recover a run", "why", err)
+		if lock, err := j.folder.Lock(); errors.Is(err, runstate.ErrLocked) {
+			return err
+		} else if err == nil {
+			defer lock.Close()
+		}
+	}
+	return runstate.Send(ctx, j.server, j.log, protocol.Report{Attempt: attempt, Ended: new(lost())})
+}
+
+// refuse ends a run that this host cannot take, unless it now can.
+func (j job) refuse(ctx context.Context, attempt protocol.Attempt, offer protocol.Offer) error {
+	var why error
+	if offer.Unconfined {
+		why = runstate.AllowUnconfined(j.root)
+	} else {
+		why = j.probeSandbox(ctx)
+	}
+	if why == nil || ctx.Err() != nil {
+		return nil
+	}
+	j.log.Warn("refusing a run", "why", why)
+	return runstate.Send(ctx, j.server, j.log, protocol.Report{
+		Attempt: attempt, Ended: &protocol.Ended{Outcome: protocol.Refused, Why: watcher.Explain(why)},
+	})
+}
+
+// retire puts away a run that the server no longer lists.
+func (j job) retire(ctx context.Context, project string) error {
+	last, err := j.folder.Assignment().Load()
+	if err != nil || last.Run != "" && (last.Project != project || last.Node != j.common.Node) {
+		return err // it is not this server's to call over
+	}
+	if err := j.recover(ctx); err != nil {
+		return err
+	}
+	space, err := j.folder.Workspace().Load()
+	if err != nil {
+		return err
+	}
+	if space.Path != "" && space.Kept == "" {
+		tidy := j.common
+		tidy.Attempt, tidy.Project, tidy.Tidy = last.Attempt, project, true
+		return j.watch(ctx, tidy, nil)
+	}
+	if claim, err := j.folder.Claim().Load(); err != nil || claim.Granted || claim.Number > 0 {
+		return err
+	}
+	return os.RemoveAll(string(j.folder)) // nothing of it ever ran here
+}

@@ -1,0 +1,188 @@
+package daemon
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"ocx/internal/protocol"
+	"ocx/internal/retry"
+	"ocx/internal/runstate"
+)
+
+// The pause after a job for an attempt doubles from firstPause to longestPause.
+const (
+	firstPause   = 500 * time.Millisecond
+	longestPause = time.Minute
+)
+
+// A loop decides what to do next. Only its own goroutine touches its fields; others send it events.
+type loop struct {
+	*Daemon
+	background *sync.WaitGroup
+	events     chan func()
+
+	work    protocol.Work
+	heard   time.Time // when work came
+	runs    map[string]*entry
+	slot    *runstate.Slot // taken for the oldest run that wants one
+	queued  bool           // a slot has been asked for
+	wake    time.Time      // when the next pause ends; zero if there is none
+	retired int            // runs put away since the last pruning
+}
+
+// An entry is a run that is open, or that has yet to be put away.
+type entry struct {
+	busy      bool // a job attends to it
+	recovered bool // whatever an earlier daemon left of it has been seen to
+
+	attempt int
+	pause   time.Duration
+	resume  time.Time // before which nothing more is done about that attempt
+}
+
+func newLoop(d *Daemon, background *sync.WaitGroup, work protocol.Work, folders []runstate.Folder) *loop {
+	l := &loop{Daemon: d, background: background, events: make(chan func()), work: work, heard: time.Now(), runs: map[string]*entry{}}
+	for _, folder := range folders {
+		l.runs[folder.Run()] = &entry{}
+	}
+	d.pruneReleases(folders)
+	return l
+}
+
+// tell has the loop call event and then look at all its runs. It reports false if the loop has ended.
+func (l *loop) tell(ctx context.Context, event func()) bool {
+	select {
+	case l.events <- event:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (l *loop) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		l.review(ctx)
+		var wake <-chan time.Time
+		if !l.wake.IsZero() {
+			wake = time.After(time.Until(l.wake))
+		}
+		select {
+		case event := <-l.events:
+			event()
+		case <-wake:
+		case <-ctx.Done():
+		}
+	}
+	l.slot.Release()
+}
+
+// review gives a job to each run that needs one.
+func (l *loop) review(ctx context.Context) {
+	l.wake = time.Time{}
+	open := map[string]bool{}
+	for _, offer := range l.work.Runs {
+		if !runstate.IsHash(offer.Run) {
+			continue
+		}
+		open[offer.Run] = true
+		if l.runs[offer.Run] == nil {
+			l.runs[offer.Run] = &entry{recovered: !runstate.For(l.root, offer.Run).Exists()}
+		}
+		if e := l.runs[offer.Run]; !e.busy {
+			l.attend(ctx, e, offer)
+		}
+	}
+	l.slot.Release()
+	l.slot = nil
+
+	project := l.work.Project
+	for run, e := range l.runs {
+		if !open[run] && !e.busy {
+			l.job(ctx, e, run, func(j job) error { return j.retire(ctx, project) }, func() {
+				delete(l.runs, run)
+				l.retired++
+			})
+		}
+	}
+	if l.retired >= pruneEvery {
+		l.retired = 0
+		l.prune(func(run string) bool { return l.runs[run] != nil })
+	}
+}
+
+// attend decides about an open run that has no job.
+func (l *loop) attend(ctx context.Context, e *entry, offer protocol.Offer) {
+	if !e.recovered {
+		l.job(ctx, e, offer.Run, func(j job) error { return j.recover(ctx) }, func() { e.recovered = true })
+		return
+	}
+	if e.attempt != offer.Attempt {
+		*e = entry{recovered: true, attempt: offer.Attempt}
+	}
+	assignment := l.common
+	assignment.Run, assignment.Number, assignment.Project = offer.Run, offer.Attempt, l.work.Project
+	try := func(do func(job) error) {
+		l.job(ctx, e, offer.Run, do, func() {
+			e.pause = min(max(2*e.pause, firstPause), longestPause)
+			e.resume = time.Now().Add(e.pause)
+		})
+	}
+	switch {
+	case l.before(e.resume):
+	case offer.Phase == protocol.Running:
+		try(func(j job) error { return j.mourn(ctx, assignment.Attempt) })
+	case !protocol.State{Phase: offer.Phase}.Claimable(), l.before(l.heard.Add(offer.Delay)):
+	case offer.Manual && !runstate.For(l.root, offer.Run).ByHand():
+	case l.inDoubt(offer):
+		try(func(j job) error { return j.refuse(ctx, assignment.Attempt, offer) })
+	case l.slot == nil:
+		l.queue(ctx)
+	default:
+		slot := l.slot
+		l.slot = nil
+		try(func(j job) error { return j.watch(ctx, assignment, slot) })
+	}
+}
+
+// before reports whether t is still to come, and if so has the loop wake by then.
+func (l *loop) before(t time.Time) bool {
+	if !time.Now().Before(t) {
+		return false
+	}
+	if l.wake.IsZero() || t.Before(l.wake) {
+		l.wake = t
+	}
+	return true
+}
+
+// queue asks for one slot at a time, so that sessions' turns get their share.
+func (l *loop) queue(ctx context.Context) {
+	if l.queued {
+		return
+	}
+	l.queued = true
+	l.background.Go(func() {
+		slot, _ := retry.Do(ctx, l.log, "take a slot", func() (*runstate.Slot, error) { // it fails only when ctx ends
+			return runstate.TakeSlot(ctx, l.root, l.common.Settings.Slots)
+		})
+		if !l.tell(ctx, func() { l.slot, l.queued = slot, false }) {
+			slot.Release()
+		}
+	})
+}
+
+// job calls do in the background, and then calls done in the loop.
+func (l *loop) job(ctx context.Context, e *entry, run string, do func(job) error, done func()) {
+	e.busy = true
+	j := job{l.Daemon, runstate.For(l.root, run), l.log.With("run", protocol.Short(run))}
+	l.background.Go(func() {
+		if err := do(j); err != nil && ctx.Err() == nil {
+			j.log.Error("cannot attend to a run", "why", err)
+		}
+		l.tell(ctx, func() {
+			e.busy = false
+			done()
+		})
+	})
+}

@@ -1,0 +1,105 @@
+package runstate
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"ocx/internal/root"
+)
+
+// CloneCode returns the code that tells this root from other machines signed in as the same node,
+// making it if there is none.
+func CloneCode(ctx context.Context, dir root.Dir) (string, error) {
+	file := File[string](filepath.Join(dir.Runs(), "clone.json"))
+	lock, err := Lock(ctx, filepath.Join(dir.Runs(), "clone.lock"))
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	code, err := file.Load()
+	if code != "" || err != nil {
+		return code, err
+	}
+	random := make([]byte, 20)
+	rand.Read(random)
+	code = hex.EncodeToString(random)
+	return code, file.Save(code)
+}
+
+func bellPath(dir root.Dir) string { return filepath.Join(dir.Runs(), "daemon.bell") }
+
+// OpenBell returns the FIFO from which a daemon reads a byte for each [RingBell].
+func OpenBell(dir root.Dir) (*os.File, error) { return holdFIFO(bellPath(dir)) }
+
+// RingBell has the root's daemon look at its runs again, and reports whether there is one.
+func RingBell(dir root.Dir) bool {
+	fd, err := syscall.Open(bellPath(dir), syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer syscall.Close(fd)
+	_, _ = syscall.Write(fd, []byte{1}) // a full FIFO has rung enough
+	return true
+}
+
+// ReleasePrefix starts the name of each folder that [InstallRelease] makes.
+const ReleasePrefix = "running-"
+
+// InstallRelease returns a folder that holds this executable as ocx and ocx2. Runs keep theirs when
+// the executable is rebuilt or upgraded.
+func InstallRelease(dir root.Dir) (string, error) {
+	path, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	id := sha256.Sum256(fmt.Appendln(nil, path, info.Size(), info.ModTime().UnixNano()))
+	release := filepath.Join(dir.Releases(), ReleasePrefix+hex.EncodeToString(id[:6]))
+	if exists(release) {
+		return release, nil
+	}
+	draft, err := os.MkdirTemp(dir.Releases(), ReleasePrefix+"draft-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(draft)
+	// A sandbox of a root node is another user to the host, so all must be able to run it.
+	if installed := filepath.Join(draft, "ocx"); info.Mode()&0o005 != 0o005 || os.Link(path, installed) != nil {
+		err = copyProgram(path, installed)
+	}
+	if err = errors.Join(err, os.Symlink("ocx", filepath.Join(draft, "ocx2")), os.Chmod(draft, 0o755)); err == nil {
+		err = os.Rename(draft, release)
+	}
+	if err != nil && !exists(release) {
+		return "", fmt.Errorf("installing OCX for runs: %w", err)
+	}
+	return release, nil
+}
+
+func copyProgram(from, to string) error {
+	// A child forked meanwhile would hold the copy open for writing, and so keep it from being run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Chmod(0o755), target.Sync(), target.Close())
+}

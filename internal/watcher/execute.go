@@ -1,0 +1,79 @@
+package watcher
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"ocx/internal/protocol"
+	"ocx/internal/sandbox"
+)
+
+// grace is how long processes get between TERM and KILL.
+const grace = 3 * time.Second
+
+// A program is one command to run, in a sandbox of its own.
+type program struct {
+	args []string
+	// speak, if set, gives the program its input, which ends when speak returns. Its context ends when
+	// the program does, and its error ends the program.
+	speak func(context.Context, *input) error
+	// stdout, if set, gets a copy of the standard output.
+	stdout io.Writer
+}
+
+// A stuckError says that the kernel could not empty a sandbox, so its files may still be in use.
+type stuckError struct{ error }
+
+// execute runs a program, and returns how it ended once nothing of its sandbox is left. It fails if the
+// program could not run or was cut short.
+func (w *watcher) execute(ctx context.Context, p program) (ended protocol.Ended, err error) {
+	if len(p.args) == 0 {
+		return ended, errors.New("the command is empty")
+	}
+	spec, env, err := w.space.View()
+	if err != nil {
+		return ended, err
+	}
+	if !w.sharesNetwork() {
+		spec.Listen = gatePort
+	}
+	streams, err := w.openStreams(p.stdout)
+	if err != nil {
+		return ended, err
+	}
+	defer streams.close()
+	box, err := w.OpenBox(ctx, spec)
+	if err != nil {
+		return ended, err
+	}
+	if listener := box.Listener(); listener != nil {
+		go w.serveGate(listener)
+	}
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer func() {
+		cancel(nil)
+		if closeErr := box.Close(grace); closeErr != nil {
+			err = stuckError{closeErr}
+		}
+	}()
+	command := sandbox.Command{Args: p.args, Env: append(env, w.gateEnv()...), Dir: w.space.Dir(), Limits: kernelLimits(w.grant.Run.Limits)}
+	if err := context.Cause(ctx); err != nil {
+		return ended, err
+	}
+	process, err := streams.start(box, command)
+	if err != nil {
+		return ended, err
+	}
+	streams.speak(func(in *input) {
+		if p.speak == nil {
+			return
+		}
+		if err := p.speak(ctx, in); err != nil {
+			cancel(err)
+		}
+	})
+	return await(ctx, box, process, w.grant.Run.Limits)
+}

@@ -1,0 +1,124 @@
+package watcher
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"ocx/internal/protocol"
+	"ocx/internal/retry"
+	"ocx/internal/runstate"
+)
+
+// A feed hands out a session's deliveries in order, within the loop guards. One goroutine uses it.
+type feed struct {
+	w        *watcher
+	cursor   runstate.Cursor
+	queue    []protocol.Delivery    // fetched, and not yet taken
+	resting  protocol.Activity      // what the session is between deliveries
+	progress chan protocol.Progress // holds the latest that is not yet sent
+}
+
+func (w *watcher) openFeed(ctx context.Context, resting protocol.Activity) (*feed, error) {
+	cursor, err := w.Folder.Cursor().Load()
+	if err != nil {
+		return nil, err
+	}
+	f := &feed{w: w, cursor: cursor, resting: resting, progress: make(chan protocol.Progress, 1)}
+	go f.sendProgress(ctx)
+	return f, nil
+}
+
+// next waits for the delivery after the cursor, and until no guard holds it.
+func (f *feed) next(ctx context.Context) (protocol.Delivery, error) {
+	limits := f.w.grant.Run.Limits
+	for ctx.Err() == nil {
+		var err error
+		if len(f.queue) == 0 {
+			f.show(f.resting, "")
+			err = f.fetch(ctx, false)
+		} else if limit, until := guard(f.cursor, f.queue[0], limits, time.Now()); limit == "" {
+			return f.queue[0], nil
+		} else {
+			err = f.hold(ctx, limit, until)
+		}
+		if err != nil {
+			return protocol.Delivery{}, err
+		}
+	}
+	return protocol.Delivery{}, context.Cause(ctx)
+}
+
+// fetch fills the queue anew. If the attempt has ended on the record, its orders end ctx.
+func (f *feed) fetch(ctx context.Context, forPerson bool) error {
+	asked := time.Now()
+	answer, err := retry.Do(ctx, f.w.Log, "ask for deliveries", func() (protocol.Feed, error) {
+		return f.w.Client.Feed(ctx, protocol.FeedRequest{Attempt: f.w.Attempt, After: f.cursor.After, ForPerson: forPerson})
+	})
+	if len(answer.Deliveries) > 0 {
+		f.queue = answer.Deliveries
+	} else {
+		pace(ctx, asked)
+	}
+	return err
+}
+
+// hold says once that a guard holds the deliveries, and waits for what may release them.
+func (f *feed) hold(ctx context.Context, limit string, until time.Time) error {
+	limits := f.w.grant.Run.Limits
+	why := fmt.Sprintf("it has had %d posts in a row from runs (`%s`). It goes on when a person posts.", limits.MaxTurnsWithoutPerson(), limit)
+	if limit == perHour {
+		why = fmt.Sprintf("it has had %d deliveries within an hour (`%s`). It goes on at %s.",
+			limits.MaxDeliveriesPerHour(), limit, until.UTC().Format("15:04 UTC"))
+	}
+	if f.cursor.Held != limit {
+		if err := f.w.reports.note(fmt.Sprintf("Holding posts for run %s: %s", f.w.Run, why)); err != nil {
+			return err
+		}
+		f.cursor.Held = limit
+		if err := f.save(); err != nil {
+			return err
+		}
+	}
+	f.show(protocol.Blocked, "holding posts: "+why)
+	if limit == perHour {
+		return retry.Sleep(ctx, time.Until(until))
+	}
+	return f.fetch(ctx, true)
+}
+
+// taken moves the cursor past the delivery that next returned.
+func (f *feed) taken(delivery protocol.Delivery) error {
+	f.cursor, f.queue = advance(f.cursor, delivery, time.Now()), f.queue[1:]
+	return f.save()
+}
+
+// begun records that the run's own line has had its turn.
+func (f *feed) begun() error {
+	f.cursor.Begun = true
+	return f.save()
+}
+
+func (f *feed) save() error { return f.w.Folder.Cursor().Save(f.cursor) }
+
+// show tells the server what the session is doing, without waiting for it.
+func (f *feed) show(activity protocol.Activity, detail string) {
+	select {
+	case <-f.progress:
+	default:
+	}
+	f.progress <- protocol.Progress{Attempt: f.w.Attempt, Activity: activity, Detail: detail, Delivery: f.cursor.After}
+}
+
+// sendProgress tries each word once. An idle session repeats its word after each long poll, which
+// mends any that was lost.
+func (f *feed) sendProgress(ctx context.Context) {
+	for {
+		select {
+		case progress := <-f.progress:
+			_ = f.w.Client.Progress(ctx, progress)
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package watcher
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"ocx/internal/protocol"
+	"ocx/internal/retry"
+	"ocx/internal/runstate"
+	"ocx/internal/tool"
+)
+
+// An ending is an error that says how the attempt ends. Any other error ends it as failed.
+type ending protocol.Ended
+
+func (e ending) Error() string { return protocol.Ended(e).Summary() }
+
+// errGone says that the attempt has ended on the record, so there is nothing to report.
+var errGone = errors.New("the server has ended the attempt")
+
+// begin returns the attempt's life: a context that ends, with the reason as its cause, when the
+// attempt is stopped, reaches its wall or loses its watcher. Over ends it with what the work returned,
+// and settles the outcome.
+func (w *watcher) begin(ctx context.Context) (life context.Context, over func(error) (ended protocol.Ended, gone bool)) {
+	life, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	var once sync.Once
+	end := func(cause error) {
+		once.Do(func() {
+			if !errors.Is(cause, errGone) {
+				w.markEnding(outcome(cause))
+			}
+			cancel(cause)
+		})
+	}
+	stopSignal := context.AfterFunc(ctx, func() {
+		end(ending{Outcome: protocol.Lost, Why: "Its watcher was told to end."})
+	})
+	var others sync.WaitGroup
+	others.Go(func() { end(w.awaitOrders(life)) })
+	if wall := w.grant.Run.Wall(); wall > 0 {
+		others.Go(func() {
+			if retry.Sleep(life, wall) == nil {
+				end(ending{Outcome: protocol.AtLimit, Limit: "wall"})
+			}
+		})
+	}
+	return life, func(err error) (protocol.Ended, bool) {
+		stopSignal()
+		end(err)
+		others.Wait()
+		cause := context.Cause(life)
+		// A program that had finished when the stop came keeps its own outcome.
+		if _, finished := errors.AsType[ending](err); finished && !errors.Is(cause, errGone) {
+			cause = err
+		}
+		return outcome(cause), errors.Is(cause, errGone)
+	}
+}
+
+func outcome(err error) protocol.Ended {
+	if e, ok := errors.AsType[ending](err); ok {
+		return protocol.Ended(e)
+	}
+	return protocol.Ended{Outcome: protocol.Failed, Why: Explain(err)}
+}
+
+func (w *watcher) markEnding(ended protocol.Ended) {
+	if err := w.Folder.Ending().Jot(runstate.Ending{Attempt: w.Attempt, Ended: ended}); err != nil {
+		w.Log.Error("cannot write the stop mark", "why", err) // it matters only if this watcher dies too
+	}
+}
+
+// awaitOrders returns why the attempt must end, once the server says so.
+func (w *watcher) awaitOrders(ctx context.Context) error {
+	for {
+		asked := time.Now()
+		orders, err := retry.Do(ctx, w.Log, "ask for orders", func() (protocol.Orders, error) {
+			return w.Client.Orders(ctx, w.Attempt)
+		}, tool.NotFound, tool.Conflict)
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case err != nil || orders.Gone:
+			return errGone
+		case orders.Asked != nil:
+			return ending(orders.Asked.Ended())
+		}
+		pace(ctx, asked)
+	}
+}
+
+// pace keeps a long poll that came back empty at once, as from a server that is closing, from spinning.
+func pace(ctx context.Context, asked time.Time) {
+	_ = retry.Sleep(ctx, 100*time.Millisecond-time.Since(asked)) // the next call notices a cancel
+}

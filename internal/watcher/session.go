@@ -1,0 +1,108 @@
+package watcher
+
+import (
+	"context"
+	"fmt"
+
+	"ocx/internal/protocol"
+	"ocx/internal/runstate"
+)
+
+func (w *watcher) firstLine() string { return protocol.RunLine(w.Run, w.grant.Run.Objective) }
+
+func (w *watcher) command() []string { return w.space.Values.Command(w.grant.Run.Process.Command) }
+
+// converse gives one long process each delivery as a line.
+func (w *watcher) converse(ctx context.Context) error {
+	feed, err := w.openFeed(ctx, protocol.Working)
+	if err != nil {
+		return err
+	}
+	ended, err := w.execute(ctx, program{args: w.command(), speak: func(ctx context.Context, in *input) error {
+		w.slot.Release()
+		feed.show(protocol.Working, "")
+		if !in.give(w.firstLine()) {
+			return nil
+		}
+		for {
+			delivery, err := feed.next(ctx)
+			if err != nil || !in.give(delivery.Line) {
+				return err
+			}
+			if err := feed.taken(delivery); err != nil {
+				return err
+			}
+		}
+	}})
+	if err != nil {
+		return err
+	}
+	return ending(ended)
+}
+
+// takeTurns starts a process for each delivery, until the attempt is ended from outside.
+func (w *watcher) takeTurns(ctx context.Context) error {
+	feed, err := w.openFeed(ctx, protocol.Idle)
+	if err != nil {
+		return err
+	}
+	if !feed.cursor.Begun {
+		feed.show(protocol.Working, "")
+		if err := w.sessionTurn(ctx, w.firstLine()); err != nil {
+			return err
+		}
+		if err := feed.begun(); err != nil {
+			return err
+		}
+	}
+	for {
+		w.slot.Release()
+		delivery, err := feed.next(ctx)
+		if err != nil {
+			return err
+		}
+		feed.show(protocol.Working, "")
+		if w.slot, err = runstate.TakeSlot(ctx, w.Root, w.Settings.Slots); err != nil {
+			return err
+		}
+		if err := w.sessionTurn(ctx, delivery.Line); err != nil {
+			return err
+		}
+		if err := feed.taken(delivery); err != nil {
+			return err
+		}
+	}
+}
+
+// sessionTurn takes a turn, and tells the thread if it failed.
+func (w *watcher) sessionTurn(ctx context.Context, line string) error {
+	from := w.Folder.Stderr().End()
+	ended, err := w.turn(ctx, line)
+	if err != nil || ended.Succeeded() {
+		return err
+	}
+	note := fmt.Sprintf("A turn of run %s failed: %s. The session goes on.", w.Run, protocol.Inline(ended.Summary()))
+	_, keep := w.grant.Run.Process.Keep.Sizes()
+	if stderr := w.Folder.Stderr().Tail(from, keep); stderr != "" {
+		note += "\n\nStandard error:\n\n" + protocol.Quote(stderr)
+	}
+	return w.reports.note(note)
+}
+
+// turn runs the program on one line of input, and posts its reply.
+func (w *watcher) turn(ctx context.Context, line string) (protocol.Ended, error) {
+	p := program{args: w.command(), speak: func(_ context.Context, in *input) error {
+		in.write(line) // a program need not read its input
+		return nil
+	}}
+	var printed reply
+	if w.grant.Run.Process.Reply == "stdout" {
+		p.stdout = &printed
+	}
+	posts := w.gate.Posts()
+	ended, err := w.execute(ctx, p)
+	if text := printed.text(); err == nil && text != "" && w.gate.Posts() == posts {
+		err = w.reports.reply(text)
+	}
+	return ended, err
+}

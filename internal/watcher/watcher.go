@@ -1,0 +1,199 @@
+// Package watcher sees one attempt at a run through: it claims it, builds the workspace, holds the
+// sandbox and the gate, gives a session its deliveries, and reports.
+//
+// A watcher is a process of its own, which outlives the daemon that started it and, where the host
+// allows, takes everything under it along when it dies. All that it must hand over is in the run's
+// [runstate.Folder].
+//
+// Invariants:
+//   - The grant is on disk before anything of the attempt runs, and no watcher takes up an attempt
+//     that has been granted. So no program starts twice.
+//   - Whatever ends an attempt from outside (a stop, the wall, a signal) cancels one context, whose
+//     cause says how. That context is checked before each program starts.
+//   - The run's files are looked at only when nothing of its sandbox is left.
+//   - Reports leave through the outbox in order, `ended` last.
+package watcher
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"ocx/internal/client"
+	"ocx/internal/gate"
+	"ocx/internal/protocol"
+	"ocx/internal/retry"
+	"ocx/internal/root"
+	"ocx/internal/runstate"
+	"ocx/internal/sandbox/proc"
+	"ocx/internal/tool"
+	"ocx/internal/workspace"
+)
+
+// Config is a watcher's command line.
+type Config struct {
+	Root        root.Dir
+	Run         string // its full hash
+	Server      string
+	Credentials string // the path of the node's file
+	ByHand      bool   // a person, not the daemon, started this watcher, for a manual run
+}
+
+// A watcher's fields are set as the attempt gets under way, and only by the goroutine that calls Run.
+type watcher struct {
+	workspace.Site
+	slot  *runstate.Slot // nil or released while the run holds none
+	claim runstate.Claim
+	grant protocol.Grant
+
+	reports *reporter
+	space   *workspace.Workspace
+	gate    *gate.Gate
+	gateURL string
+}
+
+// Run watches one attempt, and returns once the server has its `ended`. If ctx ends or a signal
+// comes first, the run is ended as lost.
+func Run(ctx context.Context, config Config) error {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	isolated, err := proc.Settle()
+	if err != nil {
+		return err
+	}
+	if !runstate.IsHash(config.Run) {
+		return tool.Errorf(tool.Invalid, "%.80q is not the full hash of a run", config.Run).WithFix("ocx --json status")
+	}
+	w := &watcher{Site: workspace.Site{
+		Root: config.Root, Folder: runstate.For(config.Root, config.Run), Isolated: isolated,
+		Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+	}}
+	if w.Client, err = Connect(config.Server, config.Credentials); err != nil {
+		return err
+	}
+	lock, err := w.takeAssignment(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	defer func() { w.slot.Release() }()
+
+	if w.Tidy {
+		w.Log.Info("the run is over", "workspace", w.Finish(ctx))
+		return nil
+	}
+	if err := w.takeRun(ctx); err != nil {
+		return err
+	}
+	return w.watch(ctx)
+}
+
+// Connect returns a client of server that signs in with a node's credentials file.
+func Connect(server, credentials string) (*client.Client, error) {
+	node, err := client.ReadCredentials(credentials)
+	if err != nil {
+		return nil, err
+	}
+	node.Server = server
+	return client.New(node)
+}
+
+// takeRun claims the attempt.
+func (w *watcher) takeRun(ctx context.Context) (err error) {
+	file := w.Folder.Claim()
+	if w.claim, err = file.Load(); err != nil {
+		return err
+	}
+	if w.claim.Attempt != w.Attempt {
+		w.claim = runstate.Claim{Claim: protocol.Claim{Attempt: w.Attempt, ID: rand.Text()}}
+		if err := file.Jot(w.claim); err != nil {
+			return err
+		}
+	}
+	if w.claim.Granted {
+		return tool.Errorf(tool.Conflict, "run %s has been started here already", protocol.Short(w.Run))
+	}
+	w.grant, err = retry.Do(ctx, w.Log, "claim the run", func() (protocol.Grant, error) {
+		return w.Client.Claim(ctx, w.claim.Claim)
+	}, tool.Conflict, tool.NotFound, tool.Invalid, tool.Refused, tool.Unauthenticated)
+	if err != nil {
+		return fmt.Errorf("claiming run %s: %w", protocol.Short(w.Run), err)
+	}
+	w.claim.Granted, w.claim.Keep = true, w.grant.Run.Process.Keep
+	w.claim.StdoutFrom, w.claim.StderrFrom = w.Folder.Stdout().End(), w.Folder.Stderr().End()
+	return file.Jot(w.claim)
+}
+
+// watch sees a granted attempt to its end.
+func (w *watcher) watch(ctx context.Context) error {
+	w.reports = w.startReporter(ctx)
+	life, over := w.begin(ctx)
+	err := w.work(life)
+	w.slot.Release()
+	ended, gone := over(err)
+	if gone {
+		return w.reports.close()
+	}
+	if _, stuck := errors.AsType[stuckError](err); !stuck && protocol.Ends(ended, w.grant.Run.Process.Restart) {
+		ended.Workspace = w.Finish(ctx)
+	}
+	w.reports.end(ended, w.Folder.Output(w.claim, ended))
+	w.claim.Concluded = true
+	return errors.Join(w.Folder.Claim().Jot(w.claim), w.reports.close())
+}
+
+// work builds the workspace and runs the program. Its error says how the attempt ended.
+func (w *watcher) work(ctx context.Context) (err error) {
+	run := w.grant.Run
+	if run.Sandbox == nil {
+		if err := runstate.AllowUnconfined(w.Root); err != nil {
+			return ending{Outcome: protocol.Refused, Why: Explain(err)}
+		}
+	}
+	if w.space, err = workspace.Plan(w.Site, w.grant); err != nil {
+		return err
+	}
+	if err := w.openGate(); err != nil {
+		return err
+	}
+	defer w.gate.Close()
+	if err := w.space.Build(ctx, w.gateURL, func(args []string) error { return w.step(ctx, args) }); err != nil {
+		return err
+	}
+	switch {
+	case run.Process.TurnPerPost():
+		return w.takeTurns(ctx)
+	case run.Process.Session:
+		return w.converse(ctx)
+	}
+	ended, err := w.turn(ctx, w.firstLine())
+	if err != nil {
+		return err
+	}
+	return ending(ended)
+}
+
+// step runs a command step.
+func (w *watcher) step(ctx context.Context, args []string) error {
+	ended, err := w.execute(ctx, program{args: args})
+	switch {
+	case err != nil || ended.Succeeded():
+		return err
+	case ended.Outcome == protocol.AtLimit:
+		return ending(ended)
+	}
+	return fmt.Errorf("%.100s %s", args[0], ended.Summary())
+}
+
+// Explain returns an error and its remedy, as the Why of an `ended`.
+func Explain(err error) string {
+	if fix := tool.FixOf(err); fix != "" {
+		return err.Error() + "\nTo mend it: " + fix
+	}
+	return err.Error()
+}

@@ -1,0 +1,118 @@
+package workspace
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A rule is one pattern of files to ignore. It is a regular expression, so that no pattern a run
+// writes can take long to match.
+type rule struct {
+	names   *regexp.Regexp // from the top of the checkout
+	dirOnly bool
+	negated bool
+}
+
+type rules []rule
+
+// cover reports whether the last rule that matches name ignores it.
+func (rs rules) cover(name string, isDir bool) bool {
+	for _, r := range slices.Backward(rs) {
+		if (isDir || !r.dirOnly) && r.names.MatchString(name) {
+			return !r.negated
+		}
+	}
+	return false
+}
+
+// with adds r, unless its expression is malformed, when Git and Fossil too match nothing.
+func (rs rules) with(r rule, expression string) rules {
+	var err error
+	if r.names, err = regexp.Compile("(?s)^" + expression + "$"); err != nil {
+		return rs
+	}
+	return append(rs, r)
+}
+
+// gitignore reads the .gitignore of the folder dir.
+func gitignore(dir, text string) (rs rules) {
+	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
+		line = strings.TrimRight(line, "\r\n")
+		pattern := strings.TrimRight(line, " ")
+		if strings.HasSuffix(pattern, `\`) && pattern != line {
+			pattern += " "
+		}
+		if pattern == "" || pattern[0] == '#' {
+			continue
+		}
+		var r rule
+		pattern, r.negated = strings.CutPrefix(pattern, "!")
+		pattern, r.dirOnly = strings.CutSuffix(pattern, "/")
+		if !strings.Contains(pattern, "/") {
+			pattern = "**/" + pattern
+		}
+		expression := ""
+		if dir != "." {
+			expression = regexp.QuoteMeta(dir + "/")
+		}
+		parts := strings.Split(strings.TrimPrefix(pattern, "/"), "/")
+		for i, part := range parts {
+			switch last := i == len(parts)-1; {
+			case part == "**" && last:
+				expression += ".+"
+			case part == "**":
+				expression += "(.*/)?"
+			case last:
+				expression += translate(part, true)
+			default:
+				expression += translate(part, true) + "/"
+			}
+		}
+		rs = rs.with(r, expression)
+	}
+	return rs
+}
+
+// fossilGlobs reads Fossil's ignore-glob: patterns, perhaps quoted, between commas or white space.
+func fossilGlobs(text string) (rs rules) {
+	item := regexp.MustCompile(`(?m)^\s*#.*|"([^"]*)"|'([^']*)'|([^\s,]+)`)
+	for _, match := range item.FindAllStringSubmatch(strings.TrimPrefix(text, "\uFEFF"), -1) {
+		if glob := match[1] + match[2] + match[3]; glob != "" {
+			rs = rs.with(rule{}, translate(glob, false))
+		}
+	}
+	return rs
+}
+
+// translate turns a glob into a regular expression. In Git's a wildcard stops at a slash, a backslash
+// escapes, and ! negates a class; in Fossil's none of that holds.
+func translate(glob string, git bool) string {
+	var b strings.Builder
+	one := "."
+	if git {
+		one = "[^/]"
+	}
+	for i := 0; i < len(glob); i++ {
+		switch c := glob[i]; {
+		case c == '*':
+			b.WriteString(one + "*")
+		case c == '?':
+			b.WriteString(one)
+		case c == '[' && i+2 < len(glob) && strings.Contains(glob[i+2:], "]"):
+			end := i + 2 + strings.Index(glob[i+2:], "]")
+			class := glob[i+1 : end]
+			if git && (class[0] == '!' || class[0] == '^') {
+				class = "^" + class[1:] + "/"
+			}
+			b.WriteString("[" + class + "]")
+			i = end
+		case c == '\\' && git && i+1 < len(glob):
+			i++
+			fallthrough
+		default:
+			b.WriteString(regexp.QuoteMeta(glob[i : i+1]))
+		}
+	}
+	return b.String()
+}

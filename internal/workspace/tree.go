@@ -1,0 +1,79 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ocx/internal/runstate"
+	"ocx/internal/sandbox/beneath"
+)
+
+// maxRules bounds a file of ignore rules.
+const maxRules = 256 << 10
+
+// A tree is a checkout in which to look for new files. `fossil extras` will not do: it knows no
+// .gitignore, and passes over a checkout within a checkout.
+type tree struct {
+	top   string
+	known map[string]bool // the files that Fossil tracks, and its own
+	globs rules
+}
+
+// newTree takes the clone's settings by name.
+func newTree(record runstate.Workspace, tracked []string, settings map[string][]string) tree {
+	t := tree{top: filepath.Join(record.Path, record.Checkout), known: map[string]bool{}}
+	setting := func(name string) string {
+		if versioned, err := beneath.ReadFile(t.top, ".fossil-settings/"+name, maxRules); err == nil {
+			return string(versioned)
+		}
+		return strings.Join(settings[name], "")
+	}
+	t.globs = fossilGlobs(setting("ignore-glob"))
+	for _, name := range tracked {
+		t.known[name] = true
+	}
+	clone, _ := filepath.Rel(record.Checkout, record.Clone) // both are relative to the workspace
+	for _, suffix := range []string{"", "-journal", "-wal", "-shm"} {
+		t.known[checkoutFile+suffix], t.known[clone+suffix] = true, true
+	}
+	if !slices.Contains([]string{"", "0", "off", "no", "false"}, strings.ToLower(strings.TrimSpace(setting("manifest")))) {
+		t.known["manifest"], t.known["manifest.uuid"], t.known["manifest.tags"] = true, true, true
+	}
+	return t
+}
+
+// findNew fails with the first file that is neither known nor ignored.
+func (t tree) findNew(ctx context.Context) error { return t.walk(ctx, ".", nil) }
+
+func (t tree) walk(ctx context.Context, dir string, ignores rules) error {
+	entries, err := os.ReadDir(filepath.Join(t.top, dir))
+	if err = errors.Join(err, context.Cause(ctx)); err != nil {
+		return fmt.Errorf("cannot tell whether it is saved: %w", err)
+	}
+	// One that cannot be read ignores nothing.
+	if text, err := beneath.ReadFile(t.top, path.Join(dir, ".gitignore"), maxRules); err == nil {
+		ignores = slices.Concat(ignores, gitignore(dir, string(text)))
+	}
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		switch {
+		case t.known[name] && entry.Type()&^(fs.ModeSymlink|fs.ModeDir) != 0:
+			return fmt.Errorf("%.200q is no longer a file", name)
+		case t.known[name] && !entry.IsDir(), ignores.cover(name, entry.IsDir()), t.globs.cover(name, entry.IsDir()):
+		case !entry.IsDir():
+			return fmt.Errorf("it has new files that are not committed (%.200q)", name)
+		default:
+			if err := t.walk(ctx, name, ignores); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
