@@ -71,12 +71,13 @@ func New(config Config) (_ *Daemon, err error) {
 
 	ctx := context.Background()
 	d.common = runstate.Assignment{Node: node.Login, Server: d.server.URL()}
-	var errs [5]error
+	var errs [6]error
 	d.common.Credentials, errs[0] = filepath.Abs(config.Credentials)
 	d.common.Settings, errs[1] = runstate.LoadSettings(d.root)
 	d.common.Clone, errs[2] = runstate.CloneCode(ctx, d.root)
 	d.common.Release, errs[3] = runstate.InstallRelease(d.root)
 	d.bell, errs[4] = runstate.OpenBell(d.root)
+	errs[5] = runstate.Node(d.root).Jot(node.Login)
 	if err := cmp.Or(errs[:]...); err != nil {
 		d.close()
 		return nil, err

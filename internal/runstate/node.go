@@ -34,6 +34,9 @@ func CloneCode(ctx context.Context, dir root.Dir) (string, error) {
 	return code, file.Save(code)
 }
 
+// Node is the login of the root's latest daemon.
+func Node(dir root.Dir) File[string] { return File[string](filepath.Join(dir.Runs(), "login.json")) }
+
 func bellPath(dir root.Dir) string { return filepath.Join(dir.Runs(), "daemon.bell") }
 
 // OpenBell returns the FIFO from which a daemon reads a byte for each [RingBell].

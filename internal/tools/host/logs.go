@@ -1,0 +1,142 @@
+package host
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"ocx/internal/protocol"
+	"ocx/internal/retry"
+	"ocx/internal/runstate"
+	"ocx/internal/tool"
+)
+
+// Logs shows a run's output.
+var Logs = tool.Define(tool.Spec{
+	Name: "logs", Group: group, Where: tool.Host,
+	Doc: "Show what a run has printed. On its node that is at least the last megabyte of each stream; elsewhere, the ends that are on the record.",
+}, logs)
+
+const (
+	// lookEvery is how often a followed log is read.
+	lookEvery = 100 * time.Millisecond
+	// askEvery is how often the server is asked about a followed run that has no watcher here.
+	askEvery = 500 * time.Millisecond
+)
+
+type logsInput struct {
+	Run    string `json:"run" doc:"the run, by its hash or a prefix"`
+	Follow bool   `json:"follow,omitempty" doc:"go on until the run is over or paused; with --json, one answer for each new piece"`
+}
+
+type logsResult struct {
+	Run    string `json:"run" doc:"the run's full hash"`
+	Here   bool   `json:"here" doc:"whether this comes from this machine's files, not from the record"`
+	Stdout string `json:"stdout"`
+	Stderr string `json:"stderr"`
+}
+
+func logs(ctx context.Context, call *tool.Call, in logsInput) (logsResult, error) {
+	dir, err := ownRoot(call)
+	if err != nil {
+		return logsResult{}, err
+	}
+	folder, err := findFolder(dir, in.Run)
+	if err != nil {
+		return logsResult{}, err
+	}
+	if folder == "" {
+		s, err := askStatus(ctx, call, in.Run)
+		if err != nil {
+			return logsResult{}, err
+		}
+		folder = runstate.For(dir, s.Run)
+	}
+	r := reader{folder: folder}
+	if in.Follow {
+		if err := r.follow(ctx, call); err != nil && ctx.Err() == nil {
+			return logsResult{}, err
+		}
+	}
+	if folder.Claim().Exists() {
+		last := r.next(true)
+		if r.shown && last.Stdout+last.Stderr != "" {
+			call.Ready(last)
+		}
+		if r.shown {
+			return logsResult{}, nil
+		}
+		return last, nil
+	}
+	s, err := askStatus(ctx, call, folder.Run())
+	return logsResult{Run: s.Run, Stdout: s.Output.Stdout, Stderr: s.Output.Stderr}, err
+}
+
+// A reader goes through a run's two logs.
+type reader struct {
+	folder         runstate.Folder
+	stdout, stderr int64 // how far it has come
+	shown          bool  // some output has been given as an early answer
+}
+
+// next returns what is new. Unless it is the last, it stops at the end of a line.
+func (r *reader) next(last bool) logsResult {
+	read := func(log runstate.Log, offset *int64) string {
+		data, start := log.Read(*offset)
+		if !last {
+			data = data[:bytes.LastIndexByte(data, '\n')+1]
+		}
+		if len(data) == 0 {
+			return ""
+		}
+		text := string(data)
+		if start > *offset {
+			text = runstate.LeftOut(start-*offset) + text
+		}
+		*offset = start + int64(len(data))
+		return text
+	}
+	return logsResult{Run: r.folder.Run(), Here: true, Stdout: read(r.folder.Stdout(), &r.stdout), Stderr: read(r.folder.Stderr(), &r.stderr)}
+}
+
+// follow gives each new piece as an early answer, until the run is over or paused.
+func (r *reader) follow(ctx context.Context, call *tool.Call) error {
+	for {
+		pause := lookEvery
+		watcher, err := r.folder.LiveWatcher()
+		if err != nil {
+			return err
+		}
+		if watcher != nil {
+			watcher.Close()
+		} else if s, err := askStatus(ctx, call, r.folder.Run()); err != nil || s.State == protocol.Over || s.State == protocol.Paused {
+			if r.folder.Claim().Exists() {
+				return nil // the files here need no server
+			}
+			return err
+		} else {
+			pause = askEvery
+		}
+		if piece := r.next(false); piece.Stdout+piece.Stderr != "" {
+			call.Ready(piece)
+			r.shown = true
+		}
+		if err := retry.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+func (r logsResult) Show(page *tool.Page) {
+	page.Text(r.Stdout)
+	if r.Stderr != "" {
+		page.Heading("Standard error")
+		page.Text(r.Stderr)
+	}
+	switch {
+	case !r.Here:
+		page.Note("Run %s has no files on this machine. The record has only the ends of its output, once it has ended.", protocol.Short(r.Run))
+	case r.Stdout+r.Stderr == "":
+		page.Note("Run %s has printed nothing.", protocol.Short(r.Run))
+	}
+}
