@@ -3,6 +3,7 @@ package watcher
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"time"
 
 	"ocx/internal/protocol"
@@ -110,13 +111,16 @@ func (f *feed) show(activity protocol.Activity, detail string) {
 	f.progress <- protocol.Progress{Attempt: f.w.Attempt, Activity: activity, Detail: detail, Delivery: f.cursor.After}
 }
 
-// sendProgress tries each word once. An idle session repeats its word after each long poll, which
-// mends any that was lost.
+// sendProgress tries each new word once. An idle session repeats its word after each long poll, which
+// mends one that was lost.
 func (f *feed) sendProgress(ctx context.Context) {
+	var sent protocol.Progress
 	for {
 		select {
 		case progress := <-f.progress:
-			_ = f.w.Client.Progress(ctx, progress)
+			if !reflect.DeepEqual(progress, sent) && f.w.Client.Progress(ctx, progress) == nil {
+				sent = progress
+			}
 		case <-ctx.Done():
 			return
 		}
