@@ -22,7 +22,7 @@ import (
 
 // Serve answers a call of the named tool; with no name, of list.
 func Serve(w http.ResponseWriter, r *http.Request, tools []*tool.Tool, name string, call *tool.Call) {
-	writeAnswer(w, Answer(r, tools, name, call))
+	Write(w, Answer(r, tools, name, call))
 }
 
 // Answer is [Serve] for a door that shows the answer in its own way.
@@ -54,15 +54,16 @@ func Answer(r *http.Request, tools []*tool.Tool, name string, call *tool.Call) t
 
 // WriteResult answers with a result, for a route that is not a tool.
 func WriteResult(w http.ResponseWriter, name string, result any) {
-	writeAnswer(w, tool.Answer{OK: true, Tool: name, Result: result})
+	Write(w, tool.Answer{OK: true, Tool: name, Result: result})
 }
 
 // WriteError answers with err and the status of its kind.
 func WriteError(w http.ResponseWriter, name string, err error) {
-	writeAnswer(w, tool.Stopped(name, err))
+	Write(w, tool.Stopped(name, err))
 }
 
-func writeAnswer(w http.ResponseWriter, answer tool.Answer) {
+// Write sends an answer with the status of its kind.
+func Write(w http.ResponseWriter, answer tool.Answer) {
 	var body bytes.Buffer
 	if err := answer.WriteJSON(&body); err != nil {
 		WriteError(w, answer.Tool, fmt.Errorf("encoding the result: %w", err))

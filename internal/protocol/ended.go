@@ -177,6 +177,3 @@ func Inline(text string) string {
 	}
 	return b.String()
 }
-
-// Short returns as much of a hash as people need.
-func Short(hash string) string { return hash[:min(len(hash), 10)] }

@@ -89,3 +89,11 @@ func text(raw json.RawMessage) (s string) {
 	_ = json.Unmarshal(raw, &s) // Anything but a string is as good as absent.
 	return s
 }
+
+// Defuse returns text so that it holds no message, by adding a line after one that ends it.
+func Defuse(text string) string {
+	if _, _, ok := Read(text); ok {
+		return text + "\n\n(The block above is quoted. It is not a message.)"
+	}
+	return text
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A Page is a result as people read it. It holds plain text only: each door
@@ -122,4 +123,18 @@ func (p *Page) addJSON(decoder *json.Decoder, path string) error {
 	}
 	_, err = decoder.Token()
 	return err
+}
+
+// Age says how long ago t was, in the largest unit that fits, as "4s" or "3d".
+func Age(t time.Time) string {
+	switch d := max(time.Since(t), 0); {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", d/time.Second)
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	default:
+		return fmt.Sprintf("%dd", d/(24*time.Hour))
+	}
 }

@@ -1,0 +1,129 @@
+// Package authority decides who may do what. Every function is pure.
+//
+// Authority belongs to the sender: the user that the server received an artifact from, with the
+// letters that user held then. What an artifact says of its author or date proves nothing. The write
+// door applies these rules before it writes, and the index applies them again to whatever arrives,
+// since an ordinary Fossil user can push anything.
+//
+// An error from this package is a sentence for the person who was refused.
+package authority
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ocx/internal/protocol"
+)
+
+// Party is what sort of login a sender is.
+type Party string
+
+// The parties.
+const (
+	Person  Party = "person"
+	Node    Party = "node"    // holds N
+	Process Party = "run"     // a process user, which OCX made
+	Server  Party = "server"  // the server's own reserved login
+	History Party = "history" // whoever sent what the repository held before OCX first served it
+)
+
+// Sender is who an artifact or a call came from.
+type Sender struct {
+	Login   string `json:"login"`
+	Letters string `json:"letters,omitempty"` // Fossil's capabilities, with all that they imply
+	Party   Party  `json:"party"`
+	Run     string `json:"run,omitempty"` // the run whose token it used
+}
+
+// Has reports whether s holds any one of the letters.
+func (s Sender) Has(letters string) bool { return strings.ContainsAny(s.Letters, letters) }
+
+// Admin reports whether s holds admin or setup.
+func (s Sender) Admin() bool { return s.Has("as") }
+
+// Run is what the rules need to know of a run.
+type Run struct {
+	Hash    string   `json:"hash"`
+	Node    string   `json:"node"`
+	Sender  Sender   `json:"sender"`
+	Session bool     `json:"session,omitempty"`
+	Hears   []string `json:"hears,omitempty"`
+	Ends    bool     `json:"ends,omitempty"`
+}
+
+// MaySend says why s may not send a run with these layers, if it may not.
+func MaySend(s Sender, _ protocol.Run) error {
+	if !s.Admin() {
+		return fmt.Errorf("%s may not send runs: that takes Fossil's admin or setup capability", s.Login)
+	}
+	return nil
+}
+
+// MayStop says why s may not stop, pause or resume the run, if it may not.
+func MayStop(s Sender, run Run) error {
+	if s.Admin() || s.Has("R") && s.Login == run.Sender.Login {
+		return nil
+	}
+	return fmt.Errorf("only an admin, or %s while holding R, may stop or resume this run", run.Sender.Login)
+}
+
+// Reports reports whether a `started` or `ended` from s counts for the run. The server's own login
+// answers for a run that names no node.
+func Reports(s Sender, run Run) bool {
+	return s.Party == Node && s.Login == run.Node || s.Party == Server
+}
+
+// Hears reports whether a session that acts as user is given the posts of s.
+func Hears(run Run, user string, s Sender) bool {
+	switch {
+	case s.Party == History, s.Run == run.Hash, s.Login == user:
+		return false
+	case s.Login == run.Sender.Login, slices.Contains(run.Hears, s.Login):
+		return true
+	}
+	return slices.Contains(run.Hears, "*") && (s.Party == Person || s.Party == Process)
+}
+
+// Audience lists whom a session hears, for people.
+func Audience(run Run) string {
+	if slices.Contains(run.Hears, "*") {
+		return "everyone but itself and nodes"
+	}
+	others := slices.DeleteFunc(slices.Clone(run.Hears), func(login string) bool { return login == run.Sender.Login })
+	return strings.Join(append([]string{run.Sender.Login}, others...), ", ")
+}
+
+// Cause returns how the loop guards count a post from s.
+func Cause(s Sender) protocol.Cause {
+	if s.Party == Person {
+		return protocol.FromPerson
+	}
+	return protocol.FromRun
+}
+
+// tokenLetters are the most that a run can hold: to read, post, edit the wiki and commit, and to
+// pass a moderator where its sender would.
+const tokenLetters = "ghjorz234cnwfkmilq"
+
+// TokenLetters returns the letters of a run whose sender holds the given ones.
+func TokenLetters(sender string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune(sender, r) {
+			return r
+		}
+		return -1
+	}, tokenLetters)
+}
+
+// MayRead says why s may not read a thread or, if ticket is true, a ticket.
+func MayRead(s Sender, ticket bool) error {
+	switch {
+	case ticket && !s.Has("r"):
+		return errors.New("reading tickets takes Fossil's capability r")
+	case !ticket && !s.Has("2"):
+		return errors.New("reading the forum takes Fossil's capability 2")
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package record
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"ocx/internal/authority"
+	"ocx/internal/fossil"
+	"ocx/internal/protocol"
+	"ocx/internal/store"
+	"ocx/internal/tool"
+	"ocx/internal/vault"
+)
+
+// Vet checks what can be wrong with a valid run only in this project, now: what it names must exist.
+// It returns the check-in of each step that opens one.
+func (r *Record) Vet(ctx context.Context, spec protocol.Run) (checkins map[string]string, err error) {
+	if name := spec.Process.User; name != "" {
+		if ok, err := r.available(ctx, vault.Login{Name: name, Party: authority.Process}); !ok {
+			return nil, cmp.Or(err, notOurs(name))
+		}
+	}
+	checkins = map[string]string{}
+	for _, step := range spec.Workspace {
+		if step.Step == protocol.StepCheckout || step.Step == protocol.StepFiles {
+			name := spec.Source(step)
+			if checkins[name], err = r.Checkin(ctx, name); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return checkins, nil
+}
+
+// Checkin returns the check-in that name means: a branch's tip, a hash or its prefix, or a URL that holds one.
+func (r *Record) Checkin(ctx context.Context, name string) (string, error) {
+	hash, err := r.Repo.Checkin(ctx, name)
+	if prefix, notHash := protocol.Prefix(name); errors.Is(err, fossil.ErrNotFound) && notHash == nil {
+		hash, err = r.Repo.Checkin(ctx, prefix)
+	}
+	switch {
+	case errors.Is(err, fossil.ErrNotFound):
+		return "", tool.Errorf(tool.NotFound, "%.80q is no branch or check-in of this project", name)
+	case errors.Is(err, fossil.ErrAmbiguous):
+		return "", tool.Errorf(tool.Invalid, "several check-ins begin with %s; give more of the hash", name)
+	}
+	return hash, err
+}
+
+// Claim gives a run to the first watcher that asks, and the same grant to that watcher ever after.
+func (r *Record) Claim(ctx context.Context, node string, claim protocol.Claim) (protocol.Grant, error) {
+	run, err := r.heldBy(ctx, node, claim.Attempt)
+	if err != nil {
+		return protocol.Grant{}, err
+	}
+	_, owed := run.owed()
+	if claim.ID == "" || owed || run.State.Attempt != claim.Number || !run.State.Claimable() && run.State.Phase != protocol.Running {
+		return protocol.Grant{}, notOffered(run)
+	}
+	grant, err := r.grant(ctx, run)
+	if kind := tool.KindOf(err); run.State.Claimable() && (kind == tool.Invalid || kind == tool.Refused || kind == tool.NotFound) {
+		why := err.Error()
+		if fix := tool.FixOf(err); fix != "" {
+			why += "\nTo mend it: " + fix
+		}
+		_, err := r.End(ctx, run, protocol.Ended{Outcome: protocol.Refused, Why: why}, protocol.Output{})
+		return protocol.Grant{}, cmp.Or(err, notOffered(run))
+	} else if err != nil {
+		return protocol.Grant{}, err
+	}
+
+	var opened vault.Once
+	if run.State.Claimable() {
+		values := protocol.StartedValues{ProcessUser: grant.ProcessUser, Clone: claim.Clone, Checkin: grant.Checkin}
+		m := protocol.Message{Re: run.Hash, Started: &protocol.Started{Values: values, Time: time.Now().UTC().Format(time.RFC3339)}}
+		words := fmt.Sprintf("Run %s started on %s.", run.Hash, protocol.Inline(node))
+		opened, err = r.tell(ctx, run, openKey(run), claim.ID, run.Hash, m.Text(words))
+	} else {
+		opened, err = r.Vault.Logged(ctx, openKey(run))
+	}
+	if err != nil || opened.Owner != claim.ID {
+		return protocol.Grant{}, cmp.Or(err, notOffered(run))
+	}
+	return grant, nil
+}
+
+func notOffered(run Run) error {
+	return tool.Errorf(tool.Conflict, "run %s is not there to be taken", protocol.Short(run.Hash))
+}
+
+// grant gathers all that a watcher needs to start a run.
+func (r *Record) grant(ctx context.Context, run Run) (g protocol.Grant, err error) {
+	g = protocol.Grant{Sender: run.Sender.Login, Node: run.Node, Project: r.Repo.ProjectCode(), RepositoryName: r.Name()}
+	if g.Run, err = r.Spec(ctx, run); err != nil {
+		return g, err
+	}
+	if g.Checkins, err = r.Vet(ctx, g.Run); err != nil {
+		return g, err
+	}
+	for _, step := range g.Run.Workspace {
+		if step.Step == protocol.StepCheckout || step.Step == protocol.StepFiles {
+			g.Checkin = g.Checkins[g.Run.Source(step)]
+		}
+	}
+	if g.Checkin == "" && g.Run.Checkin != "" {
+		if g.Checkin, err = r.Checkin(ctx, g.Run.Checkin); err != nil {
+			return g, err
+		}
+	}
+	if g.ProcessUser, err = r.processUser(ctx, run, g.Run); err != nil {
+		return g, err
+	}
+	if g.Run.Has(protocol.StepPassword) {
+		g.Token = r.token(run)
+	}
+	// The check-ins may be newer than the index, so they are part of what a clone must have.
+	code, err := store.One[string](ctx, r.index, `SELECT code FROM position`)
+	if _, judged, _ := r.Vault.Judgment(ctx, g.Checkin); !judged {
+		code += g.Checkin
+	}
+	g.Code = "1:" + code
+	return g, err
+}

@@ -1,0 +1,121 @@
+package record
+
+import (
+	"context"
+	"errors"
+
+	"ocx/internal/authority"
+	"ocx/internal/protocol"
+	"ocx/internal/store"
+)
+
+// One answer of a feed holds at most this many lines, and stops adding them at this size.
+const (
+	feedLines = 32
+	feedBytes = 1 << 20
+)
+
+// deliver gives a post to each session that hears it, and notes each that owes a person an explanation.
+func (x *indexer) deliver(ctx context.Context, p Post) error {
+	runs, err := x.runsAt(ctx, p.Place)
+	if err != nil {
+		return err
+	}
+	person, sessions := p.Sender.Party == authority.Person, 0
+	for _, run := range runs {
+		if !run.Session {
+			continue
+		}
+		sessions++
+		if !authority.Hears(run.Run, run.State.User, p.Sender) {
+			if person {
+				err = errors.Join(err, x.noteUnheard(ctx, run, p))
+			}
+			continue
+		}
+		err = errors.Join(err, x.give(ctx, run, p.Seq, p.Hash, authority.Cause(p.Sender)))
+		if person && run.State.Lost {
+			run.State = run.State.OnResume(p.Time)
+			err = errors.Join(err, x.saveRun(ctx, run))
+		}
+	}
+	if err != nil || !person || sessions > 0 {
+		return err
+	}
+	// Of the sessions that are over, only the newest answers, and only while none has taken its place.
+	over, err := x.runs(ctx, `WHERE place = ? AND open = 0 AND run ->> 'session' ORDER BY seq DESC LIMIT 1`, p.Place.ID)
+	if len(over) == 0 {
+		return err
+	}
+	return x.noteUnheard(ctx, over[0], p)
+}
+
+// deliverEnd gives a run's final `ended` to the sessions with `ends`: those beside it, and its parent.
+func (x *indexer) deliverEnd(ctx context.Context, run Run, ended Post) error {
+	listeners, err := x.runs(ctx, `WHERE (place = ? AND open = 1) OR (hash = ? AND open = 1)`, run.Place.ID, run.Sender.Run)
+	for _, l := range listeners {
+		if l.Session && l.Ends {
+			err = errors.Join(err, x.give(ctx, l, ended.Seq, ended.Hash, protocol.FromEvent))
+		}
+	}
+	return err
+}
+
+func (x *indexer) give(ctx context.Context, run Run, seq int64, hash string, cause protocol.Cause) error {
+	x.touched[run.Hash] = true
+	return store.Exec(ctx, x.db, `INSERT OR IGNORE INTO delivery VALUES (?, ?, ?, ?)`, run.Hash, seq, hash, cause)
+}
+
+func (x *indexer) noteUnheard(ctx context.Context, run Run, p Post) error {
+	x.touched[anyDue] = true
+	return store.Exec(ctx, x.db, `INSERT INTO unheard VALUES (?, ?, ?)`, run.Hash, p.Hash, run.State.Phase == protocol.Over)
+}
+
+// cursor selects the place in run ?1's deliveries of the one with hash ?2. A hash that is not among
+// them, as after a restore, means the start: a line may come again, but none is lost.
+const cursor = `coalesce((SELECT seq FROM delivery WHERE run = ?1 AND hash = ?2), 0)`
+
+// Feed waits for a session's next deliveries.
+func (r *Record) Feed(ctx context.Context, node string, req protocol.FeedRequest) (protocol.Feed, error) {
+	if _, err := r.heldBy(ctx, node, req.Attempt); err != nil {
+		return protocol.Feed{}, err
+	}
+	var next []protocol.Delivery
+	err := r.waits.until(ctx, req.Run, protocol.LongPoll, func() (_ bool, err error) {
+		next, err = store.Rows(ctx, r.index, func(d *protocol.Delivery) []any { return []any{&d.ID, &d.Cause, &d.PersonAhead} }, `
+			SELECT hash, cause, seq < coalesce((SELECT max(seq) FROM delivery WHERE run = ?1 AND cause = 'person'), 0)
+			FROM delivery WHERE run = ?1 AND seq > `+cursor+` ORDER BY seq LIMIT ?3`, req.Run, req.After, feedLines)
+		if len(next) > 0 && req.ForPerson && !next[0].PersonAhead && next[0].Cause != protocol.FromPerson {
+			next = nil
+		}
+		return len(next) > 0, err
+	})
+	var feed protocol.Feed
+	for size, i := 0, 0; err == nil && i < len(next) && size < feedBytes; i++ {
+		next[i].Line, err = r.line(ctx, next[i].ID)
+		feed.Deliveries, size = next[:i+1], size+len(next[i].Line)
+	}
+	return feed, err
+}
+
+func (r *Record) line(ctx context.Context, hash string) (string, error) {
+	p, _, err := r.view().post(ctx, hash)
+	if err != nil {
+		return "", err
+	}
+	text, err := r.Text(ctx, hash)
+	if len(text) > protocol.MaxPost {
+		text = text[:protocol.MaxPost] + "\n[cut at the limit of " + protocol.Size(protocol.MaxPost).String() + "]"
+	}
+	return protocol.PostLine(hash, p.Sender.Login, text), err
+}
+
+// Undelivered returns how many lines wait for a session after the one it was last given.
+func (r *Record) Undelivered(ctx context.Context, run, last string) (int, error) {
+	return store.One[int](ctx, r.index, `SELECT count(*) FROM delivery WHERE run = ?1 AND seq > `+cursor, run, last)
+}
+
+// Receivers returns the open sessions that are given a post.
+func (r *Record) Receivers(ctx context.Context, p Post) ([]Run, error) {
+	return r.view().runs(ctx, `WHERE place = ? AND open = 1 AND EXISTS (SELECT 1 FROM delivery d WHERE d.run = run.hash AND d.seq = ?)`, p.Place.ID, p.Seq)
+}

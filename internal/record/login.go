@@ -1,0 +1,168 @@
+package record
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"ocx/internal/authority"
+	"ocx/internal/fossil"
+	"ocx/internal/protocol"
+	"ocx/internal/tool"
+	"ocx/internal/vault"
+)
+
+// serverLogin is the server's own name, for what no node can say.
+const serverLogin = "ocx-server"
+
+// madeLetters are all that a login made by OCX holds in Fossil: enough to be served a pull. Its
+// password is thrown away, so it can write only through the write door.
+const madeLetters = "go"
+
+// Sender returns the sender of what a caller writes.
+func (r *Record) Sender(ctx context.Context, c tool.Caller) (authority.Sender, error) {
+	made, err := r.Vault.Login(ctx, c.Login)
+	s := senderOf(c.Login, c.Letters, made.Party)
+	s.Run = c.Run
+	return s, err
+}
+
+// Nodes returns the logins that hold N.
+func (r *Record) Nodes(ctx context.Context) ([]string, error) {
+	users, err := r.Repo.Users(ctx)
+	var nodes []string
+	for _, u := range users {
+		if u.Letters.Any("N") {
+			nodes = append(nodes, u.Login)
+		}
+	}
+	return nodes, err
+}
+
+// reporter returns who reports on a run: its node or, if it has none, the server. Reports are the
+// server's own writing, so they pass where the node's letters would not.
+func (r *Record) reporter(ctx context.Context, run Run) (authority.Sender, error) {
+	const letters = "4wqN"
+	user, err := r.Repo.User(ctx, run.Node)
+	if err == nil && user.Letters.Any("N") {
+		return authority.Sender{Login: run.Node, Letters: letters, Party: authority.Node}, nil
+	}
+	if err != nil && !errors.Is(err, fossil.ErrNotFound) {
+		return authority.Sender{}, err
+	}
+	s := authority.Sender{Login: serverLogin, Letters: letters, Party: authority.Server}
+	for n := 2; ; n++ {
+		if ours, err := r.makeLogin(ctx, vault.Login{Name: s.Login, Party: s.Party}); ours || err != nil {
+			return s, err
+		}
+		s.Login = fmt.Sprintf("%s-%d", serverLogin, n)
+	}
+}
+
+// available reports whether OCX has made, or could make, a login just like l.
+func (r *Record) available(ctx context.Context, l vault.Login) (bool, error) {
+	made, err := r.Vault.Login(ctx, l.Name)
+	if made.Party != "" || err != nil {
+		return made == l, err
+	}
+	if _, err = r.Repo.User(ctx, l.Name); errors.Is(err, fossil.ErrNotFound) {
+		return true, nil
+	}
+	return false, err
+}
+
+// makeLogin makes l unless it exists, and reports whether the name is now l's.
+func (r *Record) makeLogin(ctx context.Context, l vault.Login) (bool, error) {
+	if ok, err := r.available(ctx, l); !ok {
+		return false, err
+	}
+	if holder, err := r.Vault.Reserve(ctx, l); holder != l {
+		return false, err
+	}
+	if _, err := r.Repo.User(ctx, l.Name); !errors.Is(err, fossil.ErrNotFound) {
+		return err == nil, err
+	}
+	err := r.Repo.AddUser(ctx, l.Name, rand.Text(), madeLetters, "made by OCX")
+	if errors.Is(err, fossil.ErrExists) {
+		err = nil // Another claim was quicker.
+	}
+	return err == nil, err
+}
+
+// processUser returns the login that a run acts as, and makes it if the run signs in.
+func (r *Record) processUser(ctx context.Context, run Run, spec protocol.Run) (string, error) {
+	take := r.available
+	if spec.Has(protocol.StepPassword) {
+		take = r.makeLogin
+	}
+	if name := spec.Process.User; name != "" {
+		ok, err := take(ctx, vault.Login{Name: name, Party: authority.Process})
+		if !ok && err == nil {
+			err = notOurs(name)
+		}
+		return name, err
+	}
+	if run.State.User != "" {
+		return run.State.User, nil
+	}
+	for digits := 8; digits <= len(run.Hash); digits++ {
+		name := "run-" + run.Hash[:digits]
+		if ok, err := take(ctx, vault.Login{Name: name, Party: authority.Process, Run: run.Hash}); ok || err != nil {
+			return name, err
+		}
+	}
+	return "", notOurs("run-" + run.Hash)
+}
+
+func notOurs(login string) error {
+	return tool.Errorf(tool.Refused, "process.user: the login %s is taken, and a run acts only as one that OCX made for that purpose; choose a new name", login)
+}
+
+// token returns the proof that a call comes from a run's present attempt. It is derived, not stored,
+// so it dies with the attempt.
+func (r *Record) token(run Run) string {
+	attempt := run.Hash + "." + strconv.Itoa(run.State.Attempt)
+	return attempt + "." + r.Vault.Seal("token "+attempt)
+}
+
+// Bearer returns the caller that a run's token signs in.
+func (r *Record) Bearer(ctx context.Context, token string) (tool.Caller, error) {
+	hash, _, _ := strings.Cut(token, ".")
+	run, _, err := r.view().run(ctx, hash)
+	if err != nil {
+		return tool.Caller{}, err
+	}
+	attempt := run.Hash + "." + strconv.Itoa(run.State.Attempt)
+	if run.State.Phase != protocol.Running || !r.Vault.Sealed("token "+attempt, strings.TrimPrefix(token, attempt+".")) {
+		return tool.Caller{}, tool.Errorf(tool.Unauthenticated, "the token is not that of a running run")
+	}
+	return r.processOf(ctx, run)
+}
+
+// processOf returns a started run as a caller. It never holds a right that the person at the head
+// of its line of senders lacks now.
+func (r *Record) processOf(ctx context.Context, run Run) (_ tool.Caller, err error) {
+	// The name comes from a `started`, which a node could have written by itself.
+	made, err := r.Vault.Login(ctx, run.State.User)
+	if err != nil {
+		return tool.Caller{}, err
+	}
+	if made.Party != authority.Process {
+		return tool.Caller{}, tool.Errorf(tool.Unauthenticated, "run %s has no process user", protocol.Short(run.Hash))
+	}
+	head := run
+	for head.Sender.Run != "" && err == nil {
+		head, _, err = r.view().run(ctx, head.Sender.Run)
+	}
+	if err != nil {
+		return tool.Caller{}, err
+	}
+	user, err := r.Repo.User(ctx, head.Sender.Login)
+	if errors.Is(err, fossil.ErrNotFound) {
+		err = nil
+	}
+	return tool.Caller{Login: run.State.User, Letters: authority.TokenLetters(string(user.Letters)), Run: run.Hash}, err
+}

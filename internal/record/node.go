@@ -1,0 +1,131 @@
+package record
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"time"
+
+	"ocx/internal/authority"
+	"ocx/internal/protocol"
+	"ocx/internal/tool"
+	"ocx/internal/vault"
+)
+
+// heldBy returns the run that a node's call is about, if it is that node's and that machine's.
+func (r *Record) heldBy(ctx context.Context, node string, a protocol.Attempt) (Run, error) {
+	run, found, err := r.view().run(ctx, a.Run)
+	switch {
+	case err != nil:
+		return run, err
+	case !found || run.Node != node:
+		return run, tool.Errorf(tool.NotFound, "%s has no run %.64s", node, a.Run)
+	case a.Clone == "" || run.State.Clone != "" && run.State.Clone != a.Clone:
+		return run, tool.Errorf(tool.Conflict, "run %s is another machine's", protocol.Short(run.Hash))
+	}
+	return run, nil
+}
+
+func (run Run) runningAs(a protocol.Attempt) bool {
+	return run.State.Phase == protocol.Running && run.State.Attempt == a.Number
+}
+
+// Work waits until a machine's open runs differ from those that it last saw, and returns them.
+func (r *Record) Work(ctx context.Context, node string, req protocol.WorkRequest) (work protocol.Work, err error) {
+	err = r.waits.until(ctx, anyRun, protocol.LongPoll, func() (bool, error) {
+		runs, err := r.view().runs(ctx, `INDEXED BY run_open WHERE open AND node = ? ORDER BY seq`, node)
+		work = protocol.Work{Project: r.Repo.ProjectCode()}
+		digest := sha256.New()
+		for _, run := range runs {
+			s := run.State
+			if s.Clone != "" && s.Clone != req.Clone || s.Clone == "" && s.Phase == protocol.Running {
+				continue
+			}
+			if _, owed := run.owed(); owed {
+				s.Phase = protocol.Paused // Not to be started, and not yet to be cleared away.
+			}
+			fmt.Fprintln(digest, run.Hash, s.Attempt, s.Phase)
+			work.Runs = append(work.Runs, protocol.Offer{
+				Run: run.Hash, Attempt: s.Attempt, Phase: s.Phase, Delay: max(0, min(s.BackOff(), time.Until(s.Since.Add(s.BackOff())))),
+				Manual: run.Manual && s.Attempt == 0, Session: run.Session, Unconfined: run.Unconfined,
+			})
+		}
+		work.Digest = hex.EncodeToString(digest.Sum(nil))
+		return work.Digest != req.Seen, err
+	})
+	return work, err
+}
+
+// Orders waits until a running attempt has to end.
+func (r *Record) Orders(ctx context.Context, node string, a protocol.Attempt) (orders protocol.Orders, err error) {
+	err = r.waits.until(ctx, a.Run, protocol.LongPoll, func() (bool, error) {
+		run, err := r.heldBy(ctx, node, a)
+		if kind := tool.KindOf(err); kind != "" && kind != tool.NotFound && kind != tool.Conflict {
+			return false, err
+		}
+		if orders.Gone = err != nil || !run.runningAs(a); !orders.Gone {
+			orders.Asked = run.State.Asked
+		}
+		return orders.Gone || orders.Asked != nil, nil
+	})
+	return orders, err
+}
+
+// Progress keeps a watcher's latest word on its run.
+func (r *Record) Progress(ctx context.Context, node string, p protocol.Progress) error {
+	run, err := r.heldBy(ctx, node, p.Attempt)
+	if err != nil || !run.runningAs(p.Attempt) {
+		return err
+	}
+	return r.Vault.SetProgress(ctx, p, time.Now())
+}
+
+// Report puts a watcher's report on the record, once however often it is sent.
+func (r *Record) Report(ctx context.Context, node string, report protocol.Report) (protocol.Reported, error) {
+	run, err := r.heldBy(ctx, node, report.Attempt)
+	if err != nil {
+		return protocol.Reported{}, err
+	}
+	key := fmt.Sprintf("%s/%d/report/%s", run.Hash, report.Number, report.ID)
+	declines := report.Ended != nil && report.Ended.Outcome == protocol.Refused && run.State.Claimable() && run.State.Attempt == report.Number
+	var written vault.Once
+	switch {
+	case report.Ended != nil && report.Number < run.State.Attempt:
+		return protocol.Reported{Post: run.State.Ended}, nil
+	case !run.runningAs(report.Attempt) && !declines:
+		return protocol.Reported{}, tool.Errorf(tool.Conflict, "run %s is not running", protocol.Short(run.Hash))
+	case report.Ended != nil:
+		written, err = r.End(ctx, run, *report.Ended, report.Output)
+	case report.Reply != "":
+		written, err = r.reply(ctx, run, key, report.Reply)
+	case report.Note != "":
+		written, err = r.tell(ctx, run, key, "", run.Hash, protocol.Defuse(report.Note))
+	default:
+		err = tool.Errorf(tool.Invalid, "the report is empty")
+	}
+	return protocol.Reported{Post: written.Hash}, err
+}
+
+// reply posts what a turn printed, as the run's user. If that user may not post there, the node
+// passes it on, so that it is not lost.
+func (r *Record) reply(ctx context.Context, run Run, key, text string) (vault.Once, error) {
+	text = protocol.Defuse(protocol.Printable(text))
+	if len(text) > protocol.MaxPost {
+		text = clip(text, protocol.MaxPost-1<<10)
+	}
+	caller, err := r.processOf(ctx, run)
+	if err == nil {
+		var written vault.Once
+		s := senderOf(caller.Login, caller.Letters, authority.Process)
+		s.Run = run.Hash
+		if written, err = r.once(ctx, key, "", s, r.NewReply(s, run.Place, run.Hash, text)); err == nil {
+			return written, nil
+		}
+	}
+	if kind := tool.KindOf(err); kind != tool.Refused && kind != tool.Unauthenticated {
+		return vault.Once{}, err
+	}
+	note := fmt.Sprintf("Run %s could not post its reply: %s. It said:\n\n%s", run.Hash, protocol.Inline(err.Error()), protocol.Quote(clip(text, maxOutput)))
+	return r.tell(ctx, run, key, "", run.Hash, protocol.Defuse(note))
+}

@@ -1,0 +1,60 @@
+package record
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// waits lets calls sleep until the index changes. A topic is a place's ID, a run's hash, anyRun or
+// anyDue, so news in one thread wakes nobody in another.
+type waits struct {
+	mu     sync.Mutex
+	topics map[string]chan struct{} // guarded by mu; each is closed and dropped when its topic wakes
+}
+
+func (w *waits) on(topic string) <-chan struct{} {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.topics == nil {
+		w.topics = map[string]chan struct{}{}
+	}
+	if w.topics[topic] == nil {
+		w.topics[topic] = make(chan struct{})
+	}
+	return w.topics[topic]
+}
+
+func (w *waits) wake(touched map[string]bool, all bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for topic, c := range w.topics {
+		if all || touched[topic] {
+			close(c)
+			delete(w.topics, topic)
+		}
+	}
+}
+
+// until calls ready now and each time the topic wakes, until it says yes or patience runs out.
+func (w *waits) until(ctx context.Context, topic string, patience time.Duration, ready func() (bool, error)) error {
+	if patience <= 0 {
+		_, err := ready()
+		return err
+	}
+	deadline := time.NewTimer(patience)
+	defer deadline.Stop()
+	for {
+		woken := w.on(topic)
+		if ok, err := ready(); ok || err != nil {
+			return err
+		}
+		select {
+		case <-woken:
+		case <-deadline.C:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,183 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"ocx/internal/authority"
+	"ocx/internal/fossil"
+	"ocx/internal/fossil/artifact"
+	"ocx/internal/protocol"
+	"ocx/internal/store"
+	"ocx/internal/tool"
+)
+
+// Parcel is an artifact or a file that the write door has checked. Nothing else can be pushed.
+type Parcel struct {
+	blob     fossil.Blob
+	artifact *artifact.Artifact // nil for a plain file
+}
+
+// Hash returns the name that the parcel will have in the repository.
+func (p Parcel) Hash() string { return p.blob.Hash }
+
+// Check is the write door, for an artifact that OCX composed. It changes nothing.
+func (r *Record) Check(ctx context.Context, s authority.Sender, a *artifact.Artifact) (Parcel, error) {
+	if strings.ContainsRune(textOf(a), 0) {
+		return Parcel{}, tool.Errorf(tool.Invalid, "the text holds a NUL character, at which Fossil would cut it; take it out")
+	}
+	content := a.Encode()
+	return r.CheckBlob(ctx, s, fossil.Blob{Hash: artifact.Hash(content), Content: content}, nil)
+}
+
+// CheckBlob is the write door, for any bytes. branches has the branch of each check-in that was
+// checked earlier for the same push. It changes nothing.
+func (r *Record) CheckBlob(ctx context.Context, s authority.Sender, b fossil.Blob, branches map[string]string) (Parcel, error) {
+	if !artifact.Resembles(b.Content) {
+		return Parcel{blob: b}, Refusal(authority.MayStore(s))
+	}
+	a, err := artifact.Parse(b.Content)
+	if err != nil {
+		return Parcel{}, tool.Errorf(tool.Invalid, "Fossil could take it for one of its own artifacts, and it is no well-formed one: %w", err)
+	}
+	if len(textOf(a)) > protocol.MaxPost || len(a.Text) > protocol.MaxPost {
+		return Parcel{}, tool.Errorf(tool.Invalid, "the text is larger than the limit of %s; shorten it, or commit it as a file", protocol.Size(protocol.MaxPost))
+	}
+	setting, err := r.setting(ctx, s, a, branches)
+	if err != nil {
+		return Parcel{}, err
+	}
+	if err := authority.MayWrite(s, a, setting); err != nil {
+		return Parcel{}, Refusal(err)
+	}
+	if a.Kind == artifact.Checkin && branches != nil {
+		branches[b.Hash] = authority.BranchOf(a, setting.ParentBranch)
+	}
+	return Parcel{b, a}, nil
+}
+
+// Refusal turns a verdict of package authority into a tool's error.
+func Refusal(err error) error {
+	if err == nil {
+		return nil
+	}
+	return tool.Errorf(tool.Refused, "%w", err)
+}
+
+// setting looks up what the rules need to know around an artifact.
+func (r *Record) setting(ctx context.Context, s authority.Sender, a *artifact.Artifact, branches map[string]string) (in authority.Setting, err error) {
+	in.Now = time.Now()
+	switch {
+	case a.Kind == artifact.Forum && len(a.Parents) > 0:
+		var edited Post
+		if edited, err = r.Post(ctx, a.Parents[0]); edited.Place.ID == a.Thread || a.Thread == "" && edited.Place.ID == edited.Hash {
+			in.EditedSender = edited.Sender.Login
+		}
+	case a.Kind == artifact.Ticket:
+		if in.Moderated, err = r.Moderates(ctx, ModerateTickets); err == nil {
+			in.NewTicket, err = store.One[bool](ctx, r.index, `SELECT NOT EXISTS (SELECT 1 FROM post WHERE place = ?)`, a.Ticket)
+		}
+	case a.Kind == artifact.Wiki:
+		in.Moderated, err = r.Moderates(ctx, ModerateWiki)
+	case a.Kind == artifact.Checkin && len(a.Parents) > 0:
+		if in.ParentBranch = branches[a.Parents[0]]; in.ParentBranch == "" {
+			in.ParentBranch, err = r.Repo.Branch(ctx, a.Parents[0])
+		}
+		if errors.Is(err, fossil.ErrNotFound) {
+			return in, tool.Errorf(tool.Invalid, "its parent %s is no check-in that the server holds", protocol.Short(a.Parents[0]))
+		}
+		if err == nil && s.Run != "" {
+			in.Branches, err = r.Branches(ctx, s.Run)
+		}
+	}
+	return in, err
+}
+
+// Fossil's settings for holding changes for a moderator.
+const (
+	ModerateTickets = "modreq-tkt"
+	ModerateWiki    = "modreq-wiki"
+)
+
+// Moderates reports whether one of those settings is on.
+func (r *Record) Moderates(ctx context.Context, setting string) (bool, error) {
+	value, err := r.Repo.Config(ctx, setting)
+	return slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(value)), err
+}
+
+// Branches returns the globs of the branches that a run may commit to, or nil for any.
+func (r *Record) Branches(ctx context.Context, hash string) ([]string, error) {
+	run, err := r.Run(ctx, hash)
+	if err != nil {
+		return nil, err
+	}
+	spec, err := r.Spec(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	values := r.values(run, spec, run.State.User)
+	for i, glob := range spec.Process.Branches {
+		spec.Process.Branches[i] = values.Fill(glob)
+	}
+	return spec.Process.Branches, nil
+}
+
+// values returns the variables of a run that the server can know.
+func (r *Record) values(run Run, spec protocol.Run, user string) protocol.Values {
+	return spec.Values().Set(protocol.VarRun, run.Hash).Set(protocol.VarNode, run.Node).
+		Set(protocol.VarProcessUser, user).Set(protocol.VarRepositoryName, r.Name())
+}
+
+// Write checks and pushes artifacts that OCX composed. When it returns, the index has them.
+func (r *Record) Write(ctx context.Context, s authority.Sender, artifacts ...*artifact.Artifact) (err error) {
+	parcels := make([]Parcel, len(artifacts))
+	for i, a := range artifacts {
+		if parcels[i], err = r.Check(ctx, s, a); err != nil {
+			return err
+		}
+	}
+	return r.Push(ctx, s, parcels...)
+}
+
+// Send checks an artifact and, unless the call is a dry run, pushes it. It returns the artifact's hash.
+func (r *Record) Send(ctx context.Context, call *tool.Call, s authority.Sender, what string, a *artifact.Artifact) (string, error) {
+	parcel, err := r.Check(ctx, s, a)
+	if err != nil {
+		return "", err
+	}
+	return parcel.Hash(), call.Change(what, func() error { return r.Push(ctx, s, parcel) })
+}
+
+// Push writes parcels that were checked for s, tagging each message. When it returns, the index has them.
+func (r *Record) Push(ctx context.Context, s authority.Sender, parcels ...Parcel) error {
+	if len(parcels) == 0 {
+		return nil
+	}
+	var blobs []fossil.Blob
+	var artifacts []string
+	for _, p := range parcels {
+		if blobs = append(blobs, p.blob); p.artifact == nil {
+			continue
+		}
+		artifacts = append(artifacts, p.blob.Hash)
+		if tag := messageTag(p.artifact, p.blob.Hash); tag != nil {
+			content := tag.Encode()
+			blobs, artifacts = append(blobs, fossil.Blob{Hash: artifact.Hash(content), Content: content}), append(artifacts, artifact.Hash(content))
+		}
+	}
+	// From here on the write finishes, whether or not its caller stays to hear.
+	ctx = context.WithoutCancel(ctx)
+	if len(artifacts) > 0 {
+		if err := r.Vault.Vouch(ctx, s, artifacts); err != nil {
+			return err
+		}
+	}
+	if err := r.pusher.push(ctx, r.Repo, s.Login, blobs); err != nil {
+		return fmt.Errorf("writing to the repository: %w", err)
+	}
+	return r.CatchUp(ctx)
+}

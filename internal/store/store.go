@@ -1,0 +1,104 @@
+// Package store opens OCX's own SQLite files, and keeps their format versioned.
+//
+// A file's version is its user_version: the number of migrations that it has had. Files are in WAL
+// mode, and a commit survives the death of its process; [DB.Flush] makes it survive the machine's.
+// Transactions take the write lock at once, so what they read holds until they commit, also when
+// several processes share the file.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+
+	_ "github.com/ncruces/go-sqlite3/driver" // The driver "sqlite3".
+)
+
+// ErrNewer means that a later release wrote the file.
+var ErrNewer = errors.New("a newer release of OCX wrote it; upgrade this one")
+
+// Conn is a database or a transaction in one.
+type Conn interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// DB is an open file.
+type DB struct {
+	*sql.DB
+	writing chan struct{} // held during a transaction: queuing here is quicker than SQLite's sleeps
+}
+
+// Open opens or creates a file that only its owner can read, and applies the migrations it lacks.
+func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err == nil {
+		err = f.Close()
+	}
+	if err != nil && !errors.Is(err, os.ErrExist) {
+		return nil, err
+	}
+	name := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(30000)" +
+		"&_pragma=journal_mode(wal)&_pragma=synchronous(normal)&_pragma=secure_delete(on)"}
+	pool, err := sql.Open("sqlite3", name.String())
+	if err != nil {
+		return nil, err
+	}
+	pool.SetMaxOpenConns(4)
+	db := &DB{pool, make(chan struct{}, 1)}
+	if err := db.migrate(ctx, migrations); err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
+	}
+	return db, nil
+}
+
+func (db *DB) migrate(ctx context.Context, migrations []string) error {
+	return db.Write(ctx, func(tx Conn) error {
+		version, err := One[int](ctx, tx, "PRAGMA user_version")
+		if err != nil || version == len(migrations) {
+			return err
+		}
+		if version > len(migrations) {
+			return ErrNewer
+		}
+		for _, m := range migrations[version:] {
+			if _, err := tx.ExecContext(ctx, m); err != nil {
+				return err
+			}
+		}
+		return Exec(ctx, tx, fmt.Sprintf("PRAGMA user_version = %d", len(migrations)))
+	})
+}
+
+// Write runs do in a transaction, and commits unless it fails.
+func (db *DB) Write(ctx context.Context, do func(tx Conn) error) error {
+	select {
+	case db.writing <- struct{}{}:
+		defer func() { <-db.writing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // It fails only once the transaction is over.
+	if err := do(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// Change runs one statement as a transaction.
+func (db *DB) Change(ctx context.Context, query string, args ...any) error {
+	return db.Write(ctx, func(tx Conn) error { return Exec(ctx, tx, query, args...) })
+}
+
+// Flush puts every commit on disk, and leaves no old page in the log.
+func (db *DB) Flush(ctx context.Context) error {
+	return Exec(ctx, db, "PRAGMA wal_checkpoint(TRUNCATE)")
+}
