@@ -1,0 +1,74 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"ocx/internal/fossil"
+	"ocx/internal/record"
+	"ocx/internal/tool"
+)
+
+// admit catches the record up, and returns who a request comes from.
+func (s *Server) admit(r *http.Request) (tool.Caller, error) {
+	ctx, repo := r.Context(), s.record.Repo
+	// A browser adds its cookie, or a password it remembers, to a request that another site forged.
+	if http.NewCrossOriginProtection().Check(r) != nil {
+		return tool.Caller{}, tool.Errorf(tool.Refused, "a page of another site may not call this server")
+	}
+	if err := s.record.CatchUp(ctx); err != nil {
+		return tool.Caller{}, err
+	}
+	if token, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); ok {
+		return s.record.Bearer(ctx, token)
+	}
+	if login, password, ok := r.BasicAuth(); ok {
+		user, err := repo.SignIn(ctx, login, password)
+		if errors.Is(err, fossil.ErrBadLogin) {
+			err = tool.Errorf(tool.Unauthenticated, "the server does not know the login %.64q with that password", login)
+		}
+		return tool.Caller{Login: user.Login, Letters: string(user.Letters)}, err
+	}
+	if cookie, err := r.Cookie(repo.CookieName()); err == nil {
+		if user, err := repo.UserByCookie(ctx, cookie.Value); !errors.Is(err, fossil.ErrBadLogin) {
+			return tool.Caller{Login: user.Login, Letters: string(user.Letters)}, err
+		}
+	}
+	nobody, err := repo.User(ctx, "nobody")
+	if errors.Is(err, fossil.ErrNotFound) {
+		err = nil
+	}
+	return tool.Caller{Letters: string(nobody.Letters)}, err
+}
+
+const (
+	signInPath = Path + "/sign-in/link"
+	signInLife = time.Hour
+)
+
+// SignInLink returns a link, on the server at base, that signs one browser in as login.
+func SignInLink(ctx context.Context, r *record.Record, base, login string) (string, error) {
+	code, err := r.Vault.NewSignIn(ctx, login, time.Now().Add(signInLife))
+	return base + signInPath + "?code=" + code, err
+}
+
+func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
+	login, err := s.record.Vault.UseSignIn(r.Context(), r.URL.Query().Get("code"))
+	if err == nil && login == "" {
+		http.Error(w, "This sign-in link has been used, or is over an hour old. `ocx up` prints a new one each time it starts.", http.StatusForbidden)
+		return
+	}
+	cookie := &http.Cookie{Name: s.record.Repo.CookieName(), Path: "/", HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteLaxMode}
+	if err == nil {
+		cookie.Value, cookie.Expires, err = s.record.Repo.NewCookie(r.Context(), login)
+	}
+	if err != nil {
+		s.fail(w, r, "sign-in", err)
+		return
+	}
+	http.SetCookie(w, cookie)
+	http.Redirect(w, r, "/forum", http.StatusSeeOther)
+}

@@ -1,0 +1,112 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strconv"
+
+	"ocx/internal/api"
+	"ocx/internal/client"
+	"ocx/internal/fossil/xfer"
+	"ocx/internal/protocol"
+	"ocx/internal/runsync"
+	"ocx/internal/tool"
+)
+
+// maxNodeCall leaves room for a reply of a post's size with every byte escaped.
+const maxNodeCall = 7 * protocol.MaxPost
+
+func (s *Server) routeNodes() {
+	route(s, "work", s.record.Work)
+	route(s, "claim", s.record.Claim)
+	route(s, "orders", s.record.Orders)
+	route(s, "feed", s.record.Feed)
+	route(s, "report", s.record.Report)
+	route(s, "missing", s.missing)
+	route(s, "progress", func(ctx context.Context, node string, p protocol.Progress) (struct{}, error) {
+		return struct{}{}, s.record.Progress(ctx, node, p)
+	})
+	s.mux.HandleFunc("POST "+Path+"/"+client.NodeRoute("sync"), s.sync)
+	s.mux.HandleFunc(Path+"/node/", func(w http.ResponseWriter, r *http.Request) {
+		s.fail(w, r, "node", tool.Errorf(tool.Setup, "this server speaks version %d of the nodes' calls, and has no %s %s",
+			protocol.NodeVersion, r.Method, r.URL.Path).WithFix("run the same release of OCX on the node and the server"))
+	})
+}
+
+// route serves one of the calls that a node makes.
+func route[In, Out any](s *Server, name string, answer func(ctx context.Context, node string, in In) (Out, error)) {
+	serve := func(w http.ResponseWriter, r *http.Request) (out Out, err error) {
+		caller, err := s.admit(r)
+		if err != nil {
+			return out, err
+		}
+		if !caller.Has("N") || caller.Login == "" {
+			return out, tool.Errorf(tool.Refused, "%q is no node: it lacks the letter N", caller.Login).
+				WithFix("fossil user capabilities LOGIN goC4wN -R REPOSITORY")
+		}
+		var in In
+		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxNodeCall)).Decode(&in); err != nil {
+			// A body cut short by a broken link must not look like a report that can never be taken.
+			return out, tool.Errorf(tool.Unavailable, "reading the call: %w", err)
+		}
+		return answer(r.Context(), caller.Login, in)
+	}
+	s.mux.HandleFunc("POST "+Path+"/"+client.NodeRoute(name), func(w http.ResponseWriter, r *http.Request) {
+		if out, err := serve(w, r); err != nil {
+			s.fail(w, r, name, err)
+		} else {
+			api.WriteResult(w, name, out)
+		}
+	})
+}
+
+func (s *Server) missing(ctx context.Context, _ string, in protocol.Hashes) (missing protocol.Hashes, err error) {
+	for _, hash := range in.Hashes {
+		if has, err := s.record.Repo.Has(ctx, hash); err != nil {
+			return missing, err
+		} else if !has {
+			missing.Hashes = append(missing.Hashes, hash)
+		}
+	}
+	return missing, nil
+}
+
+// sync answers a run's Fossil, which shows an error only if it comes as a card.
+func (s *Server) sync(w http.ResponseWriter, r *http.Request) {
+	reply, err := s.answerSync(w, r)
+	if err != nil {
+		reply = xfer.Encode([]xfer.Card{xfer.Error("OCX: " + err.Error())})
+	}
+	w.Header().Set("Content-Type", xfer.TypeUncompressed)
+	w.Header().Set("Content-Length", strconv.Itoa(len(reply)))
+	_, _ = w.Write(reply) // A client that has gone will sync again.
+}
+
+func (s *Server) answerSync(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	caller, err := s.admit(r)
+	if err != nil {
+		return nil, err
+	}
+	limit := runsync.MaxBody
+	if caller.Run == "" {
+		if caller.Login != "" {
+			return nil, tool.Errorf(tool.Refused, "this route is for runs; sync with %s", baseURL(r))
+		}
+		limit = protocol.MaxPost // Nobody can only read.
+	}
+	sender, err := s.record.Sender(r.Context(), caller)
+	if err != nil {
+		return nil, err
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
+	if err != nil {
+		return nil, tool.Errorf(tool.Invalid, "a request is limited to %s: %w", protocol.Size(limit), err)
+	}
+	cards, err := xfer.Decode(body, r.Header.Get("Content-Type"), limit)
+	if err != nil {
+		return nil, err
+	}
+	return runsync.Answer(r.Context(), s.record, sender, cards)
+}
