@@ -1,0 +1,15 @@
+// Ocx lets people and programs work together through one Fossil repository. This one program is the
+// command line, the server, the node, and the first process of every sandbox.
+package main
+
+import (
+	"os"
+
+	"ocx/internal/app"
+	"ocx/internal/sandbox"
+)
+
+func main() {
+	sandbox.Main()
+	os.Exit(app.Main(os.Args[1:]))
+}

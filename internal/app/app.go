@@ -1,0 +1,69 @@
+// Package app wires OCX together: the table of all tools, and the tools that start long-lived processes.
+package app
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"slices"
+
+	"ocx/internal/cli"
+	"ocx/internal/tool"
+	"ocx/internal/tools/about"
+	"ocx/internal/tools/host"
+	"ocx/internal/tools/repos"
+	"ocx/internal/tools/runs"
+	"ocx/internal/tools/talk"
+)
+
+const group = "Start"
+
+// Tools returns every tool, in the order in which they are listed.
+func Tools() []*tool.Tool {
+	return slices.Concat(
+		[]*tool.Tool{upTool, serveTool, daemonTool, watchTool, healthTool},
+		[]*tool.Tool{runs.Create, runs.Status, runs.Stop, runs.Resume, runs.Rerun, runs.Patterns},
+		host.Tools(),
+		[]*tool.Tool{talk.Post, talk.Thread, talk.Ticket, talk.Receipt},
+		[]*tool.Tool{repos.Project},
+		[]*tool.Tool{about.List, about.Describe, about.Echo},
+	)
+}
+
+// Main carries out a command line, without the program's name, and returns the exit status.
+func Main(args []string) int {
+	return cli.Main(context.Background(), args, cli.Options{
+		Tools: Tools(), Version: version(), Direct: direct, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	})
+}
+
+// commit is set by the linker, when the Makefile builds.
+var commit string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && commit == "" {
+		return info.Main.Version
+	}
+	return commit
+}
+
+func logger() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, nil)) }
+
+// together runs jobs until one returns, then ends the others and waits for them.
+func together(ctx context.Context, jobs ...func(context.Context) error) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	done := make(chan error)
+	for _, job := range jobs {
+		go func() { done <- job(ctx) }()
+	}
+	for range jobs {
+		if jobErr := <-done; !errors.Is(jobErr, context.Canceled) {
+			err = errors.Join(err, jobErr)
+		}
+		cancel()
+	}
+	return err
+}

@@ -1,0 +1,158 @@
+package app
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"ocx/internal/client"
+	"ocx/internal/daemon"
+	"ocx/internal/protocol"
+	"ocx/internal/root"
+	"ocx/internal/tool"
+	"ocx/internal/tools/runs"
+)
+
+var upTool = tool.Define(tool.Spec{
+	Name: "up", Group: group, Where: tool.Host, Changes: true,
+	Doc: "Serve a project and take its runs on this machine, in one command. The first time, it makes the project, its admin and its node; after that it carries on with them.",
+}, up)
+
+type upInput struct {
+	Source string `json:"source,omitempty" arg:"optional" doc:"a git repository to import, or a Fossil file to serve where it lies; by default, an empty project"`
+	Listen string `json:"listen,omitempty" doc:"HOST:PORT; by default the last one used, or 127.0.0.1:8629"`
+	Try    bool   `json:"try,omitempty" doc:"first send a run, and show its result"`
+}
+
+type upResult struct {
+	served
+	Clone string `json:"clone" doc:"the code of this machine"`
+
+	tried   *tool.Page
+	prelude []string // what a shell needs before the commands work in it
+	stopped bool
+	goingOn []string
+}
+
+func up(ctx context.Context, call *tool.Call, in upInput) (result upResult, err error) {
+	dir := root.Dir(call.Root)
+	if problems := daemon.Check(ctx, dir); len(problems) > 0 {
+		return result, problems[0]
+	}
+	home, err := settle(ctx, call, in)
+	if err != nil {
+		return result, err
+	}
+	err = call.Change("serve "+home.Repository+" on "+home.Listen+", and take its runs", func() error {
+		s, err := openSite(ctx, home.Repository, home.Listen)
+		if err != nil {
+			return err
+		}
+		defer s.close()
+		home.Listen = s.listener.Addr().String()
+		if err := home.save(dir); err != nil {
+			return err
+		}
+		if err := s.ready(ctx, call); err != nil {
+			return err
+		}
+		result, err = s.run(ctx, call, in.Try)
+		return err
+	})
+	return result, err
+}
+
+// run serves and takes runs until ctx ends, and then says which runs go on.
+func (s *site) run(ctx context.Context, call *tool.Call, try bool) (upResult, error) {
+	node, err := daemon.New(daemon.Config{Root: root.Dir(call.Root), Credentials: s.nodeFile, Log: logger()})
+	if err != nil {
+		return upResult{}, err
+	}
+	announce := func(ctx context.Context) (err error) {
+		ready := upResult{served: s.served, Clone: node.Clone(), prelude: prelude(call.Root)}
+		if try {
+			if ready.tried, err = s.tryRun(ctx, call); err != nil {
+				return err
+			}
+		}
+		call.Ready(ready)
+		<-ctx.Done()
+		return nil
+	}
+	if err := together(ctx, func(ctx context.Context) error { return s.serve(ctx, call) }, node.Run, announce); err != nil {
+		return upResult{}, err
+	}
+	open, err := s.record.OpenRuns(context.WithoutCancel(ctx))
+	result := upResult{served: s.served, Clone: node.Clone(), stopped: true}
+	for _, run := range open {
+		if run.State.Phase == protocol.Running {
+			result.goingOn = append(result.goingOn, protocol.Short(run.Hash)+"  "+run.Title)
+		}
+	}
+	return result, err
+}
+
+const firstObjective = `echo "Hello from $USER, in a sandbox, in a checkout of $(fossil branch current)."`
+
+// tryRun sends a run as any user would, and returns what they would see.
+func (s *site) tryRun(ctx context.Context, call *tool.Call) (*tool.Page, error) {
+	credentials, err := client.ReadCredentials(s.Credentials)
+	if err != nil {
+		return nil, err
+	}
+	remote, err := client.New(credentials)
+	if err != nil {
+		return nil, err
+	}
+	args, err := runs.Create.Parse(map[string][]string{
+		"objective": {firstObjective}, "pattern": {"run/shell"}, "title": {"A first run"}, "login": {s.Node}, "wait": {"true"},
+	})
+	if err != nil {
+		return nil, err
+	}
+	answer := runs.Create.Follow(ctx, call, remote, args, remote.Forward(ctx, runs.Create, args))
+	if !answer.OK {
+		return nil, answer.Err()
+	}
+	return tool.Show(answer.Result), nil
+}
+
+func prelude(dir string) (commands []string) {
+	if self, err := os.Executable(); err == nil {
+		if _, err := exec.LookPath("ocx"); err != nil {
+			commands = append(commands, "export PATH="+tool.Quote(filepath.Dir(self))+`:"$PATH"`)
+		}
+	}
+	if usual, err := root.Find(""); err != nil || string(usual) != dir {
+		commands = append(commands, "export OCX_ROOT="+tool.Quote(dir))
+	}
+	return commands
+}
+
+func (r upResult) Show(p *tool.Page) {
+	if r.stopped {
+		p.Line("OCX is down. Start it again to carry on with the same project.")
+		if len(r.goingOn) == 0 {
+			p.Line("No run is going on.")
+			return
+		}
+		p.Line("These runs go on, and report when it is back:")
+		for _, run := range r.goingOn {
+			p.Line("  %s", run)
+		}
+		return
+	}
+	if r.tried != nil {
+		p.Blocks = append(p.Blocks, r.tried.Blocks...)
+		p.Heading("Ready")
+	}
+	r.served.Show(p)
+	p.Note("Ctrl-C ends it. In another terminal:")
+	for _, command := range r.prelude {
+		p.Next(command, "first")
+	}
+	p.Next("ocx create 'echo hello' --pattern run/shell --wait", "run a script in a sandbox")
+	p.Next("ocx status --all", "see the runs")
+	p.Next("ocx patterns", "see what else can run")
+}

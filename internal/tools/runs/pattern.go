@@ -1,0 +1,120 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"ocx/internal/fossil/artifact"
+	"ocx/internal/protocol"
+	"ocx/internal/record"
+	"ocx/internal/suggest"
+	"ocx/internal/tool"
+)
+
+// Prepare reads a pattern from a file or a URL. That happens on the caller's machine, so the server
+// can never be made to read or fetch anything for a caller.
+func (in *createInput) Prepare(ctx context.Context, dir string) (err error) {
+	var source io.ReadCloser
+	if u, _ := url.Parse(in.Pattern); u != nil && (u.Scheme == "http" || u.Scheme == "https") {
+		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+		defer cancel()
+		source, err = fetch(ctx, in.Pattern)
+		u.User, u.RawQuery = nil, "" // The name goes on the record, and these may hold a key.
+		in.Pattern = u.String()
+	} else {
+		path := in.Pattern
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		// A name with no ending means a page, whatever happens to lie in this folder.
+		bare := filepath.Ext(in.Pattern) == "" && !strings.Contains(strings.TrimPrefix(in.Pattern, protocol.PatternPrefix), "/")
+		if bare {
+			return nil
+		}
+		if source, err = os.Open(path); errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(in.Pattern, protocol.PatternPrefix) {
+			return nil
+		}
+		in.Pattern = filepath.Base(path)
+	}
+	if err != nil {
+		return tool.Errorf(tool.NotFound, "cannot read the pattern: %w", err)
+	}
+	defer source.Close()
+	text, err := io.ReadAll(io.LimitReader(source, protocol.MaxPattern+1))
+	if err != nil {
+		return tool.Errorf(tool.Invalid, "cannot read the pattern: %w", err)
+	}
+	// What could not travel as text is refused here, in the words that the server would use.
+	if in.PatternText = string(text); len(text) == 0 || !utf8.Valid(text) {
+		_, err = parsePattern(in.Pattern, in.PatternText)
+	}
+	return err
+}
+
+func fetch(ctx context.Context, address string) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		return nil, errors.Join(errors.New("its server answered "+response.Status), response.Body.Close())
+	}
+	return response.Body, nil
+}
+
+// loadPattern parses the text that came with a call or, without one, the page of that name.
+func loadPattern(ctx context.Context, r *record.Record, name, text string) (protocol.Pattern, protocol.PatternRef, error) {
+	ref := protocol.PatternRef{Name: name, Version: artifact.Hash([]byte(text))}
+	if text == "" {
+		page, err := patternPage(ctx, r, pageName(name))
+		if err != nil {
+			return protocol.Pattern{}, ref, err
+		}
+		ref, text = protocol.PatternRef{Name: page.Name, Version: page.Hash}, page.Text
+	}
+	pattern, err := parsePattern(ref.Name, text)
+	return pattern, ref, err
+}
+
+func parsePattern(name, text string) (protocol.Pattern, error) {
+	pattern, err := protocol.ParsePattern(text)
+	if err != nil {
+		return pattern, tool.Errorf(tool.Invalid, "%s: %w", name, err)
+	}
+	return pattern, nil
+}
+
+func pageName(pattern string) string {
+	return protocol.PatternPrefix + strings.TrimPrefix(pattern, protocol.PatternPrefix)
+}
+
+func patternPage(ctx context.Context, r *record.Record, name string) (record.Page, error) {
+	page, err := r.TrustedPage(ctx, name)
+	if err != nil || strings.TrimSpace(page.Text) != "" {
+		return page, err
+	}
+	if latest, err := r.Page(ctx, name); err != nil {
+		return page, err
+	} else if strings.TrimSpace(latest.Text) != "" {
+		return page, tool.Errorf(tool.Refused, "no admin has saved the page %s since OCX began to serve this project, so it does not count; read it first", name).
+			WithFix("ocx patterns --adopt %s", tool.Quote(name))
+	}
+	names, err := r.PageNames(ctx, protocol.PatternPrefix)
+	if err != nil {
+		return page, err
+	}
+	return page, tool.Errorf(tool.NotFound, "there is no pattern %.80q (for a file, write ./NAME); %s", name, suggest.Hint(name, names)).WithFix("ocx patterns")
+}

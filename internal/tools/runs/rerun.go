@@ -1,0 +1,53 @@
+package runs
+
+import (
+	"context"
+
+	"ocx/internal/authority"
+	"ocx/internal/protocol"
+	"ocx/internal/record"
+	"ocx/internal/tool"
+)
+
+// Rerun sends a run again.
+var Rerun = tool.Define(tool.Spec{
+	Name: "rerun", Group: group, Needs: "aR", Changes: true,
+	Doc: "Send a run that is over again, as your own. It has the same objective and layers, in the same thread, with a new workspace.",
+}, rerun)
+
+type rerunInput struct {
+	Run   string `json:"run" doc:"the run, by its hash or a prefix"`
+	Login string `json:"login,omitempty" alias:"node" doc:"another node to run it"`
+	Wait  bool   `json:"wait,omitempty" doc:"wait until it ends or, for a session, first replies"`
+}
+
+type rerunResult struct{ sent }
+
+func (r *rerunResult) Follow(ctx context.Context, call *tool.Call, remote tool.Remote, in rerunInput) error {
+	return r.wait(ctx, call, remote, in.Wait)
+}
+
+func rerun(ctx context.Context, call *tool.Call, in rerunInput) (rerunResult, error) {
+	r := record.Of(call)
+	run, _, err := readable(ctx, call, in.Run)
+	if err != nil {
+		return rerunResult{}, err
+	}
+	if run.State.Phase != protocol.Over {
+		return rerunResult{}, tool.Errorf(tool.Conflict, "run %s is %s, not over", protocol.Short(run.Hash), run.State.Phase).
+			WithFix("ocx stop %s", protocol.Short(run.Hash))
+	}
+	d := dispatch{node: in.Login, place: run.Place, replyTo: run.Hash}
+	if d.spec, err = r.Spec(ctx, run); err != nil {
+		return rerunResult{}, err
+	}
+	// One short command must not lend an admin's authority to layers that anyone could have written.
+	if run.Refusal != "" && run.Sender.Party != authority.History && run.Sender.Login != call.Caller.Login {
+		return rerunResult{}, tool.Errorf(tool.Refused, "%s was not allowed to send that run; if you have read its layers and want them, send them with create", run.Sender.Login)
+	}
+	if d.node == "" && !run.NoNode {
+		d.node = run.Node
+	}
+	result, err := d.send(ctx, call)
+	return rerunResult{result}, err
+}

@@ -1,0 +1,196 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"ocx/internal/authority"
+	"ocx/internal/protocol"
+	"ocx/internal/record"
+	"ocx/internal/tool"
+	"ocx/internal/tools/talk"
+)
+
+// Status says where runs stand.
+var Status = tool.Define(tool.Spec{
+	Name: "status", Group: group, Needs: "2r",
+	Doc: "List the runs that are not over, or say all about one run.",
+}, status)
+
+const recentRuns = 50
+
+type statusInput struct {
+	Run string `json:"run,omitempty" arg:"optional" doc:"one run, over or not, by its hash or a prefix"`
+	All bool   `json:"all,omitempty" doc:"list the last 50 runs, also those that are over"`
+}
+
+type statusResult struct {
+	Login string      `json:"login" doc:"who you are"`
+	URL   string      `json:"url"`
+	One   bool        `json:"one,omitempty" doc:"a run was named, and has every field"`
+	Runs  []RunStatus `json:"runs"`
+}
+
+// RunStatus is where one run stands.
+type RunStatus struct {
+	Run          string            `json:"run"`
+	State        protocol.Phase    `json:"state" doc:"waiting, running, paused or over"`
+	Activity     protocol.Activity `json:"activity,omitempty" doc:"while it runs: working, idle or blocked"`
+	Since        time.Time         `json:"since" doc:"when its state or activity last changed"`
+	Detail       string            `json:"detail,omitempty" doc:"what it waits for, or how it ended"`
+	Objective    string            `json:"objective" doc:"the start of it"`
+	Pattern      string            `json:"pattern,omitempty"`
+	Sender       string            `json:"sender"`
+	Node         string            `json:"node"`
+	ProcessUser  string            `json:"process_user,omitempty"`
+	URL          string            `json:"url"`
+	Hears        string            `json:"hears,omitempty" doc:"whom a session hears"`
+	LastDelivery *lastDelivery     `json:"last_delivery,omitempty" doc:"the last line that a session was given"`
+	Undelivered  int               `json:"undelivered,omitempty" doc:"how many lines wait for it"`
+	Ended        *protocol.Ended   `json:"ended,omitempty"`
+	Output       *protocol.Output  `json:"output,omitempty" doc:"of a named run that has ended"`
+}
+
+type lastDelivery struct {
+	Post string    `json:"post"`
+	Time time.Time `json:"time"`
+}
+
+func status(ctx context.Context, call *tool.Call, in statusInput) (statusResult, error) {
+	r, caller, err := record.For(ctx, call)
+	if err != nil {
+		return statusResult{}, err
+	}
+	var runs []record.Run
+	switch {
+	case in.Run != "":
+		runs = make([]record.Run, 1)
+		runs[0], _, err = readable(ctx, call, in.Run)
+	case in.All:
+		runs, err = r.RecentRuns(ctx, recentRuns)
+	default:
+		runs, err = r.OpenRuns(ctx)
+	}
+	if err != nil {
+		return statusResult{}, err
+	}
+	result := statusResult{Login: caller.Login, URL: call.URL, One: in.Run != "", Runs: []RunStatus{}}
+	for _, run := range runs {
+		if authority.MayRead(caller, run.Place.Ticket) != nil {
+			continue
+		}
+		s, err := statusOf(ctx, r, run)
+		if err != nil {
+			return result, err
+		}
+		if s.URL = run.Place.URL(call.URL); !result.One {
+			s.Output = nil
+		}
+		result.Runs = append(result.Runs, s)
+	}
+	return result, nil
+}
+
+func statusOf(ctx context.Context, r *record.Record, run record.Run) (RunStatus, error) {
+	state, short := run.State, protocol.Short(run.Hash)
+	s := RunStatus{
+		Run: run.Hash, State: state.Phase, Since: state.Since, Objective: run.Title, Pattern: run.Pattern,
+		Sender: run.Sender.Login, Node: run.Node, ProcessUser: state.User,
+	}
+	progress, err := r.Vault.Progress(ctx, run.Hash)
+	if err != nil {
+		return s, err
+	}
+	switch state.Phase {
+	case protocol.Waiting:
+		if s.Detail = "for " + run.Node + " to take it"; run.Manual && state.Attempt == 0 {
+			s.Detail = "for ocx run " + short + " on " + run.Node
+		}
+	case protocol.Restarting:
+		s.State, s.Detail = protocol.Waiting, fmt.Sprintf("to restart after %s", state.BackOff())
+	case protocol.Running:
+		s.Activity = protocol.Working
+		if progress.Run != "" && progress.Number == state.Attempt {
+			s.Activity, s.Since, s.Detail = progress.Activity, progress.Since, progress.Detail
+		}
+		if state.Asked != nil {
+			s.Detail = state.Asked.By + " has asked it to end"
+		}
+	default:
+		words, m, err := r.Message(ctx, state.Ended)
+		if err != nil {
+			return s, err
+		}
+		if s.Detail = run.Refusal; m.Ended != nil {
+			out := protocol.OutputIn(words)
+			s.Ended, s.Output, s.Detail = m.Ended, &out, m.Ended.Summary()
+		}
+	}
+	if run.Session && state.Phase != protocol.Over {
+		s.Hears = authority.Audience(run.Run)
+		if progress.Delivery != "" {
+			s.LastDelivery = &lastDelivery{progress.Delivery, progress.Delivered}
+		}
+		s.Undelivered, err = r.Undelivered(ctx, run.Hash, progress.Delivery)
+	}
+	return s, err
+}
+
+func (r statusResult) Show(p *tool.Page) {
+	switch {
+	case r.One:
+		r.Runs[0].show(p)
+	case len(r.Runs) == 0:
+		p.Line("No run is open at %s.", r.URL)
+		p.Next("ocx create 'echo hello' --pattern run/shell --wait", "send one")
+	default:
+		var rows [][]string
+		for _, s := range r.Runs {
+			rows = append(rows, []string{protocol.Short(s.Run), s.standing(), tool.Age(s.Since), s.Node, s.lastGiven(), s.Objective})
+		}
+		p.Table([]string{"run", "state", "for", "node", "last given", "objective"}, rows)
+	}
+}
+
+func (s RunStatus) standing() string {
+	if s.Ended != nil && s.State == protocol.Over {
+		return s.Ended.Summary()
+	}
+	return cmp.Or(string(s.Activity), string(s.State))
+}
+
+func (s RunStatus) lastGiven() string {
+	given := ""
+	if d := s.LastDelivery; d != nil {
+		given = protocol.Short(d.Post) + ", " + tool.Age(d.Time) + " ago"
+	} else if s.Hears != "" {
+		given = "nothing yet"
+	}
+	if s.Undelivered > 0 {
+		given += fmt.Sprintf("; %d waiting", s.Undelivered)
+	}
+	return given
+}
+
+func (s RunStatus) show(p *tool.Page) {
+	for _, f := range [][2]string{
+		{"run", s.Run}, {"objective", s.Objective}, {"state", s.standing() + ", for " + tool.Age(s.Since)},
+		{"pattern", s.Pattern}, {"sender", s.Sender}, {"node", s.Node}, {"acts as", s.ProcessUser},
+		{"hears", s.Hears}, {"last given", s.lastGiven()},
+	} {
+		if f[1] != "" {
+			p.Field(f[0], f[1])
+		}
+	}
+	if s.Ended != nil {
+		talk.ShowEnded(p, *s.Ended, *s.Output)
+	} else if s.Detail != "" {
+		p.Field("detail", s.Detail)
+	}
+	p.Link(s.URL)
+	if s.State == protocol.Paused {
+		p.Next("ocx resume "+protocol.Short(s.Run), "let it go on")
+	}
+}
