@@ -1,0 +1,51 @@
+export CGO_ENABLED := 0
+
+COMMIT := $(shell git describe --always --dirty 2>/dev/null)
+LINT_VERSION := v2.15.0
+LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+# End-to-end tests mostly wait, so more run at once than there are cores.
+GO_TEST := go test -count=1 -parallel 6
+
+.PHONY: build run setup test test-all lint bench docs clean
+
+## build: make bin/ocx
+build:
+	go build -ldflags '-X ocx/internal/app.commit=$(COMMIT)' -o bin/ocx ./cmd/ocx
+
+## run: start OCX and send a first run; SOURCE=PATH starts from a git repository or a Fossil file
+run: setup build
+	@exec bin/ocx up --try $(if $(SOURCE),'$(SOURCE)')
+
+## setup: install Fossil, bubblewrap and git if they are missing
+setup:
+	@scripts/need fossil bwrap:bubblewrap git
+
+## test: the tests that take a few minutes at most
+test: build
+	@scripts/need fossil bwrap:bubblewrap git curl
+	OCX_TEST_BINARY=$(CURDIR)/bin/ocx $(GO_TEST) ./...
+
+## test-all: the tests again with the newest Fossil, and as the other kind of user
+test-all: build
+	GO_TEST='$(GO_TEST)' scripts/test-all
+
+## lint: the linter, and the type checker for each platform
+lint: $(LINT)
+	$(LINT) run ./...
+	GOOS=linux GOARCH=arm64 go vet ./cmd/...
+	GOOS=darwin GOARCH=arm64 go vet ./cmd/...
+	go mod tidy -diff
+
+$(LINT):
+	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+## bench: each figure of docs/performance.md, beside its floor
+bench: setup build
+	OCX_TEST_BINARY=$(CURDIR)/bin/ocx go test ./internal/bench -run '^$$' -bench . -benchtime 51x
+
+## docs: write the generated pages again
+docs:
+	go test ./internal/app -run TestGeneratedDocs -update
+
+clean:
+	rm -rf bin
