@@ -44,11 +44,29 @@ func (r *Repo) PushNamed(ctx context.Context, login string, blobs []Blob) error 
 }
 
 func (r *Repo) push(ctx context.Context, login string, blobs []Blob) error {
-	// The first argument is the sender's server code, which Fossil ignores.
-	cards := []xfer.Card{{Name: "push", Args: []string{r.projectCode, r.projectCode}}}
+	var cards []xfer.Card
 	for _, b := range blobs {
 		cards = append(cards, xfer.File(b.Hash, b.Content))
 	}
+	if err := r.pushCards(ctx, login, cards); err != nil {
+		return err
+	}
+	for _, b := range blobs {
+		stored, err := r.Has(ctx, b.Hash)
+		if err == nil && !stored {
+			err = errors.New("the repository did not store it; it may be shunned")
+		}
+		if err != nil {
+			return about("artifact", b.Hash, err)
+		}
+	}
+	return nil
+}
+
+// pushCards sends cards with every right, as login.
+func (r *Repo) pushCards(ctx context.Context, login string, cards []xfer.Card) error {
+	// The first argument is the sender's server code, which Fossil ignores.
+	cards = append([]xfer.Card{{Name: "push", Args: []string{r.projectCode, r.projectCode}}}, cards...)
 	// The option grants the right to push, and the login card decides who is recorded.
 	body, err := r.exchange(ctx, login, cards, "--localauth")
 	if err != nil {
@@ -61,15 +79,6 @@ func (r *Repo) push(ctx context.Context, login string, blobs []Blob) error {
 	for _, c := range reply {
 		if c.Name == "error" {
 			return cmp.Or(r.checkLocalauth(ctx), fmt.Errorf("the repository refused a push by %s: %s", login, c.Text()))
-		}
-	}
-	for _, b := range blobs {
-		stored, err := r.Has(ctx, b.Hash)
-		if err == nil && !stored {
-			err = errors.New("the repository did not store it; it may be shunned")
-		}
-		if err != nil {
-			return about("artifact", b.Hash, err)
 		}
 	}
 	return nil

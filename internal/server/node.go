@@ -29,6 +29,7 @@ func (s *Server) routeNodes() {
 		return struct{}{}, s.record.Progress(ctx, node, p)
 	})
 	s.mux.HandleFunc("POST "+Path+"/"+client.NodeRoute("sync"), s.sync)
+	s.mux.HandleFunc("POST "+Path+"/"+client.NodeRoute("share"), s.share)
 	s.mux.HandleFunc(Path+"/node/", func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, "node", tool.Errorf(tool.Setup, "this server speaks version %d of the nodes' calls, and has no %s %s",
 			protocol.NodeVersion, r.Method, r.URL.Path).WithFix("run the same release of OCX on the node and the server"))
@@ -38,20 +39,16 @@ func (s *Server) routeNodes() {
 // route serves one of the calls that a node makes.
 func route[In, Out any](s *Server, name string, answer func(ctx context.Context, node string, in In) (Out, error)) {
 	serve := func(w http.ResponseWriter, r *http.Request) (out Out, err error) {
-		caller, err := s.admit(r)
+		node, err := s.admitNode(r)
 		if err != nil {
 			return out, err
-		}
-		if !caller.Has("N") || caller.Login == "" {
-			return out, tool.Errorf(tool.Refused, "%q is no node: it lacks the letter N", caller.Login).
-				WithFix("fossil user capabilities LOGIN goC4wN -R REPOSITORY")
 		}
 		var in In
 		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxNodeCall)).Decode(&in); err != nil {
 			// A body cut short by a broken link must not look like a report that can never be taken.
 			return out, tool.Errorf(tool.Unavailable, "reading the call: %w", err)
 		}
-		return answer(r.Context(), caller.Login, in)
+		return answer(r.Context(), node, in)
 	}
 	s.mux.HandleFunc("POST "+Path+"/"+client.NodeRoute(name), func(w http.ResponseWriter, r *http.Request) {
 		if out, err := serve(w, r); err != nil {
@@ -60,6 +57,16 @@ func route[In, Out any](s *Server, name string, answer func(ctx context.Context,
 			api.WriteResult(w, name, out)
 		}
 	})
+}
+
+// admitNode returns the login of the node that a request comes from.
+func (s *Server) admitNode(r *http.Request) (string, error) {
+	caller, err := s.admit(r)
+	if err == nil && (!caller.Has("N") || caller.Login == "") {
+		err = tool.Errorf(tool.Refused, "%q is no node: it lacks the letter N", caller.Login).
+			WithFix("fossil user capabilities LOGIN goC4wN -R REPOSITORY")
+	}
+	return caller.Login, err
 }
 
 func (s *Server) missing(ctx context.Context, _ string, in protocol.Hashes) (missing protocol.Hashes, err error) {
