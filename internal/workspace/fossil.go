@@ -47,7 +47,8 @@ func (s Site) openFossil(ctx context.Context, record runstate.Workspace) (*fossi
 	if err != nil {
 		return nil, err
 	}
-	return &fossilBox{box, program, record.SeenAt, []string{"FOSSIL_HOME=" + s.fossilHome(record, ""), "USER=nobody"}}, nil
+	home := s.fossilHome(record, "")
+	return &fossilBox{box, program, record.SeenAt, []string{"HOME=" + home, "FOSSIL_HOME=" + home, "USER=nobody"}}, nil
 }
 
 // fossilHome returns where Fossil keeps its own settings: not in HOME, which may be the checkout.

@@ -114,7 +114,7 @@ func (w *Workspace) binds(layer *protocol.Sandbox, programs []sandbox.Bind, home
 	}
 	binds, readOnly, readWrite := programs, layer.ReadOnly, layer.ReadWrite
 	if readOnly == nil {
-		binds, readOnly = append(defaults, programs...), []string{"$$release$$"}
+		binds, readOnly = slices.Concat(defaults, programs), []string{"$$release$$"}
 	}
 	if readWrite == nil {
 		readWrite = []string{"$$workspace$$"}
