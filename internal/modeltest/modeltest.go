@@ -1,0 +1,159 @@
+// Package modeltest stands in for a hosted model, so that tests can drive real agent programs.
+//
+// A [Server] speaks Anthropic's Messages API and OpenAI's Responses API. A test gives it scripts, each
+// under a cue. A request whose prompt holds a cue gets that script's next step, and any other gets
+// [Fallback]. The place in a script is read from the request, as the number of tool results since the
+// cue, so retries, side requests and several agents at once do not disturb it.
+package modeltest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// What every answer reports that it used.
+const (
+	InputTokens  = 1000
+	OutputTokens = 50
+)
+
+// Fallback is the answer to a prompt with no cue, and to one whose script has run out.
+const Fallback = "Noted."
+
+// A Step is one answer. It has one of Say, Shell, Tool and Status.
+type Step struct {
+	Say    string         // ends the turn with these words
+	Shell  string         // calls the agent's shell with this command
+	Tool   string         // calls this tool of the MCP server named ocx
+	Input  map[string]any // of Tool
+	Status int            // fails with this HTTP status
+
+	After <-chan struct{} // if set, the answer waits until it is closed
+}
+
+// Server is a scripted model on loopback.
+type Server struct {
+	URL string // with no /v1
+
+	mu       sync.Mutex
+	scripts  map[string][]Step // guarded by mu
+	requests []Request         // guarded by mu
+}
+
+// Start starts a server that lasts as long as the test.
+func Start(t testing.TB) *Server {
+	s := &Server{scripts: map[string][]Step{}}
+	mux := http.NewServeMux()
+	mux.Handle("POST /v1/messages", s.serve(t, readMessages, writeMessage))
+	mux.Handle("POST /v1/responses", s.serve(t, readResponses, writeResponse))
+	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, http.StatusOK, object{"data": []object{}, "models": []object{}})
+	})
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	s.URL = server.URL
+	return s
+}
+
+// On sets the script for prompts that hold cue, in place of any earlier one.
+func (s *Server) On(cue string, script ...Step) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.scripts[cue] = script
+}
+
+// Requests returns the model calls so far, oldest first.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+type object = map[string]any
+
+// serve answers one API, given how to read its requests and write its answers.
+func (s *Server) serve(t testing.TB, read func(*Request) error, write func(stream, Request, Step)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return // The caller has gone.
+		}
+		request := Request{Header: r.Header, Body: string(body)}
+		if err := read(&request); err != nil {
+			t.Errorf("a request to %s: %v", r.URL.Path, err)
+			writeError(w, http.StatusBadRequest)
+			return
+		}
+		step := s.take(&request)
+		if step.After != nil {
+			select {
+			case <-step.After:
+			case <-r.Context().Done():
+				return
+			case <-t.Context().Done():
+				return
+			}
+		}
+		if step.Status != 0 {
+			writeError(w, step.Status)
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		write(stream{w}, request, step)
+	}
+}
+
+// take records a request, and returns the step that answers it. Of several cues, the last one counts.
+func (s *Server) take(r *Request) Step {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	step, latest, prompt := Step{Say: Fallback}, -1, r.Prompt()
+	for cue := range s.scripts {
+		if at := strings.LastIndex(prompt, cue); at > latest && !r.Aside {
+			r.Cue, latest = cue, at
+		}
+	}
+	if script, done := s.scripts[r.Cue], len(r.Results()); done < len(script) {
+		step = script[done]
+	}
+	r.Status, r.number = cmp.Or(step.Status, http.StatusOK), len(s.requests)
+	s.requests = append(s.requests, *r)
+	return step
+}
+
+// writeError fails in Anthropic's shape, which holds OpenAI's.
+func writeError(w http.ResponseWriter, status int) {
+	kinds := map[int]string{http.StatusUnauthorized: "authentication_error", http.StatusTooManyRequests: "rate_limit_error"}
+	writeJSON(w, status, object{"type": "error", "error": object{"type": cmp.Or(kinds[status], "api_error"), "message": http.StatusText(status)}})
+}
+
+func writeJSON(w http.ResponseWriter, status int, body object) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	fmt.Fprintln(w, encode(body))
+}
+
+func encode(v any) string {
+	text, err := json.Marshal(v)
+	if err != nil {
+		panic(err) // A script holds a value that JSON has not.
+	}
+	return string(text)
+}
+
+// A stream sends server-sent events.
+type stream struct{ w http.ResponseWriter }
+
+func (s stream) send(kind string, event object) {
+	event["type"] = kind
+	fmt.Fprintf(s.w, "event: %s\ndata: %s\n\n", kind, encode(event))
+	_ = http.NewResponseController(s.w).Flush() // The caller has gone.
+}
