@@ -64,6 +64,9 @@ type Grant struct {
 	Checkin        string            `json:"checkin,omitempty"`  // the value of $$checkin$$
 	Code           string            `json:"code,omitempty"`     // changes whenever a clone would need a pull
 	Spent          Spent             `json:"spent,omitzero"`
+
+	CacheKey        string `json:"cache_key,omitempty"`        // whose caches it gets: its pattern page's, or its sender's
+	ThrowawayCaches bool   `json:"throwaway_caches,omitempty"` // it gets copies, so that what it writes feeds no other run
 }
 
 // Spent is the tokens that a run used before this attempt.

@@ -37,8 +37,7 @@ func parsePage(page string, v any) (string, error) {
 	if !utf8.ValidString(page) || strings.ContainsRune(page, 0) {
 		return "", errors.New("it is not UTF-8 text; save it as UTF-8")
 	}
-	page = strings.ReplaceAll(strings.TrimPrefix(page, "\ufeff"), "\r\n", "\n")
-	words, block, line, err := lastJSONBlock(page)
+	words, block, line, err := lastJSONBlock(plainLines(page))
 	if err != nil {
 		return "", err
 	}
@@ -47,6 +46,11 @@ func parsePage(page string, v any) (string, error) {
 		return "", err
 	}
 	return strings.TrimSpace(words), convert(value, v)
+}
+
+// plainLines takes out a byte-order mark and carriage returns.
+func plainLines(page string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(page, "\ufeff"), "\r\n", "\n")
 }
 
 // lastJSONBlock returns the last block fenced as json, the words before it, and its first line's number.

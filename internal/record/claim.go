@@ -113,6 +113,9 @@ func (r *Record) grant(ctx context.Context, run Run) (g protocol.Grant, err erro
 	if g.ProcessUser, err = r.processUser(ctx, run, g.Run); err != nil {
 		return g, err
 	}
+	if g.CacheKey, err = r.cacheKey(ctx, run, g.Run); err != nil {
+		return g, err
+	}
 	if g.Run.Has(protocol.StepPassword) {
 		g.Token = r.token(run)
 	}

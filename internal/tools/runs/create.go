@@ -58,11 +58,11 @@ func (in createInput) spec(ctx context.Context, r *record.Record) (protocol.Run,
 	if strings.TrimSpace(in.Objective) == "" {
 		return spec, tool.Errorf(tool.Invalid, "the objective is empty; say what the run is for")
 	}
-	pattern, ref, err := loadPattern(ctx, r, in.Pattern, in.PatternText)
+	page, ref, err := patternText(ctx, r, in.Pattern, in.PatternText)
 	if err != nil {
 		return spec, err
 	}
-	spec.Layers, spec.Pattern = pattern.Layers, &ref
+	spec.Pattern = &ref
 	for _, with := range in.With {
 		name, value, ok := strings.Cut(with, "=")
 		if !ok {
@@ -70,23 +70,20 @@ func (in createInput) spec(ctx context.Context, r *record.Record) (protocol.Run,
 		}
 		spec.With[name] = value
 	}
-	for _, set := range in.Set {
-		if err := spec.Set(set); err != nil {
-			return spec, tool.Errorf(tool.Invalid, "--set %.80s: %w", set, err)
-		}
-	}
 	if in.Of != "" {
 		if spec.Checkin, err = r.Checkin(ctx, in.Of); err != nil {
 			return spec, err
 		}
 	}
-	if err = spec.Choose(); err == nil {
-		err = spec.Check()
-	}
-	if err != nil {
+	var environmentErr error
+	spec, err = spec.Compose(page, func() (e protocol.Environment, _ error) {
+		e, environmentErr = r.Environment(ctx)
+		return e, environmentErr
+	}, in.Set...)
+	if err != nil && environmentErr == nil {
 		return spec, tool.Errorf(tool.Invalid, "%s: %w", ref.Name, err)
 	}
-	return spec, nil
+	return spec, err
 }
 
 // address settles where the run is written.

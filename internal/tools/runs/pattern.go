@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -75,15 +76,20 @@ func fetch(ctx context.Context, address string) (io.ReadCloser, error) {
 	return response.Body, nil
 }
 
-// loadPattern parses the text that came with a call or, without one, the page of that name.
+// patternText returns the text that came with a call or, without one, that of the page of that name.
+func patternText(ctx context.Context, r *record.Record, name, text string) (string, protocol.PatternRef, error) {
+	if text != "" {
+		return text, protocol.PatternRef{Name: name, Version: artifact.Hash([]byte(text))}, nil
+	}
+	page, err := patternPage(ctx, r, pageName(name))
+	return page.Text, protocol.PatternRef{Name: page.Name, Version: page.Hash}, err
+}
+
+// loadPattern parses what patternText returns.
 func loadPattern(ctx context.Context, r *record.Record, name, text string) (protocol.Pattern, protocol.PatternRef, error) {
-	ref := protocol.PatternRef{Name: name, Version: artifact.Hash([]byte(text))}
-	if text == "" {
-		page, err := patternPage(ctx, r, pageName(name))
-		if err != nil {
-			return protocol.Pattern{}, ref, err
-		}
-		ref, text = protocol.PatternRef{Name: page.Name, Version: page.Hash}, page.Text
+	text, ref, err := patternText(ctx, r, name, text)
+	if err != nil {
+		return protocol.Pattern{}, ref, err
 	}
 	pattern, err := parsePattern(ref.Name, text)
 	return pattern, ref, err
@@ -102,6 +108,9 @@ func pageName(pattern string) string {
 }
 
 func patternPage(ctx context.Context, r *record.Record, name string) (record.Page, error) {
+	if name == protocol.EnvironmentPage {
+		return record.Page{}, tool.Errorf(tool.NotFound, "%s is the project's environment, not a pattern", name).WithFix("ocx patterns")
+	}
 	page, err := r.TrustedPage(ctx, name)
 	if err != nil || strings.TrimSpace(page.Text) != "" {
 		return page, err
@@ -116,5 +125,6 @@ func patternPage(ctx context.Context, r *record.Record, name string) (record.Pag
 	if err != nil {
 		return page, err
 	}
+	names = slices.DeleteFunc(names, func(n string) bool { return n == protocol.EnvironmentPage })
 	return page, tool.Errorf(tool.NotFound, "there is no pattern %.80q (for a file, write ./NAME); %s", name, suggest.Hint(name, names)).WithFix("ocx patterns")
 }

@@ -80,7 +80,7 @@ func listPatterns(ctx context.Context, call *tool.Call, in patternsInput) (resul
 	return result, err
 }
 
-// describePattern returns the zero entry for a page that has been deleted.
+// describePattern returns the zero entry for the environment, and for a page that has been deleted.
 func describePattern(ctx context.Context, r *record.Record, name string) (patternEntry, error) {
 	pattern, ref, err := loadPattern(ctx, r, name, "")
 	switch tool.KindOf(err) {
