@@ -32,12 +32,12 @@ func TestFile(t *testing.T) {
 	file := Folder(t.TempDir()).Cursor()
 	for _, write := range []func(Cursor) error{file.Jot, file.Save} {
 		must(t, file.Remove())
-		if got, err := file.Load(); got != (Cursor{}) || err != nil {
+		if got, err := file.Load(); !cmp.Equal(got, Cursor{}) || err != nil {
 			t.Errorf("a missing record loads as %v, %v", got, err)
 		}
 		want := Cursor{Begun: true, After: "abc"}
 		must(t, write(want))
-		if got, err := file.Load(); got != want || err != nil {
+		if got, err := file.Load(); !cmp.Equal(got, want) || err != nil {
 			t.Errorf("loaded %v, %v", got, err)
 		}
 	}
