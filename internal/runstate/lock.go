@@ -15,6 +15,9 @@ var ErrLocked = errors.New("another process holds the lock")
 // its holder dies.
 func TryLock(path string) (*os.File, error) { return flock(path, unix.LOCK_EX|unix.LOCK_NB) }
 
+// TryLockShared is TryLock for a lock that others may hold by LockShared.
+func TryLockShared(path string) (*os.File, error) { return flock(path, unix.LOCK_SH|unix.LOCK_NB) }
+
 // Lock waits for the lock at path.
 func Lock(ctx context.Context, path string) (*os.File, error) { return await(ctx, path, unix.LOCK_EX) }
 

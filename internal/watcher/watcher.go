@@ -22,11 +22,13 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 
 	"ocx/internal/client"
 	"ocx/internal/gate"
 	"ocx/internal/protocol"
+	"ocx/internal/redact"
 	"ocx/internal/retry"
 	"ocx/internal/root"
 	"ocx/internal/runstate"
@@ -55,6 +57,11 @@ type watcher struct {
 	space   *workspace.Workspace
 	gate    *gate.Gate
 	gateURL string
+
+	progress *teller
+	gateNews chan struct{}              // holds a token while the gate has news for watchTrouble
+	known    []string                   // every value that a secret of the run has had
+	secrets  atomic.Pointer[redact.Set] // of those
 }
 
 // Run watches one attempt, and returns once the server has its `ended`. If ctx ends or a signal
@@ -132,19 +139,44 @@ func (w *watcher) takeRun(ctx context.Context) (err error) {
 // watch sees a granted attempt to its end.
 func (w *watcher) watch(ctx context.Context) error {
 	w.reports = w.startReporter(ctx)
+	w.progress, w.gateNews = newTeller(w.Attempt), make(chan struct{}, 1)
 	life, over := w.begin(ctx)
+	go w.progress.send(life, w.Client.Progress)
 	err := w.work(life)
 	w.slot.Release()
 	ended, gone := over(err)
 	if gone {
 		return w.reports.close()
 	}
+	ended = w.account(ctx, ended)
 	if _, stuck := errors.AsType[stuckError](err); !stuck && protocol.Ends(ended, w.grant.Run.Process.Restart) {
 		ended.Workspace = w.Finish(ctx)
 	}
 	w.reports.end(ended, w.Folder.Output(w.claim, ended))
 	w.claim.Concluded = true
 	return errors.Join(w.Folder.Claim().Jot(w.claim), w.reports.close())
+}
+
+// account adds to an outcome what the attempt spent and what it leaves to share.
+func (w *watcher) account(ctx context.Context, ended protocol.Ended) protocol.Ended {
+	if w.gate == nil {
+		return ended
+	}
+	if ended.Succeeded() {
+		var err error
+		if ended.Files, err = w.share(ctx); err != nil {
+			ended = protocol.Ended{Outcome: protocol.Failed, Why: Explain(err), Files: ended.Files}
+		}
+	}
+	ended.Usage, ended.Why = w.gate.Usage(), w.secrets.Load().String(ended.Why)
+	if denied := w.gate.Denied(); len(denied) > 0 {
+		// The last word may not have gone out, and `status` shows these after the end too.
+		word := protocol.Progress{Attempt: w.Attempt, Activity: protocol.Working, Denied: denied}
+		if err := w.Client.Progress(ctx, word); err != nil {
+			w.Log.Warn("cannot tell the denied hosts", "why", err)
+		}
+	}
+	return ended
 }
 
 // work builds the workspace and runs the program. Its error says how the attempt ended.
@@ -162,6 +194,16 @@ func (w *watcher) work(ctx context.Context) (err error) {
 		return err
 	}
 	defer w.gate.Close()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		select {
+		case <-w.gate.Exhausted():
+			cancel(ending{Outcome: protocol.AtLimit, Limit: "tokens"})
+		case <-ctx.Done():
+		}
+	}()
+	defer w.space.ReleaseCaches()
 	if err := w.space.Build(ctx, w.gateURL, func(args []string) error { return w.step(ctx, args) }); err != nil {
 		return err
 	}

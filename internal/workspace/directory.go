@@ -128,6 +128,7 @@ func Removable(dir root.Dir, folder runstate.Folder, record runstate.Workspace) 
 // Finish lets go of the workspace of a run that is over, once nothing of its sandbox is left. It
 // returns what to say of it in the `ended`.
 func (s Site) Finish(ctx context.Context) string {
+	s.dropCopies()
 	record, err := s.Folder.Workspace().Load()
 	if err != nil {
 		return "kept: " + err.Error()

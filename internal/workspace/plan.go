@@ -16,6 +16,7 @@ type Workspace struct {
 	record runstate.Workspace
 	into   map[int]string // of each step that has one, relative to the workspace
 	tree   string         // likewise
+	caches []cache
 
 	onHost protocol.Values // for paths that the node opens
 	// Values fill what the run sees: its paths follow workspace_at.

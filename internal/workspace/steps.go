@@ -19,6 +19,9 @@ func (w *Workspace) Build(ctx context.Context, gate string, command func(args []
 	if err := w.enter(ctx); err != nil {
 		return stepError(0, steps[0], err)
 	}
+	if err := w.takeCaches(ctx); err != nil {
+		return err
+	}
 	if err := w.pointClone(ctx, gate); err != nil {
 		return err
 	}
@@ -27,6 +30,8 @@ func (w *Workspace) Build(ctx context.Context, gate string, command func(args []
 		switch step := steps[i]; step.Step {
 		case protocol.StepPassword:
 			continue // the gate holds the token
+		case protocol.StepCache:
+			continue // each attempt takes them anew
 		case protocol.StepClone:
 			err = w.clone(ctx, w.into[i], gate, resumed)
 		case protocol.StepCheckout:

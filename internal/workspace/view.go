@@ -54,7 +54,8 @@ func (w *Workspace) View() (spec sandbox.Spec, env []string, err error) {
 		return spec, nil, err
 	}
 	spec.Files = w.createdFiles(layer, spec, vars["HOME"])
-	return spec, env, nil
+	err = w.bindCaches(&spec)
+	return spec, env, err
 }
 
 // programs finds those that the pattern names, and the node's Fossil for a run with a clone.
@@ -73,7 +74,14 @@ func (w *Workspace) programs(layer *protocol.Sandbox) (binds []sandbox.Bind, pat
 	if len(names) == 0 {
 		return nil, nil, nil
 	}
-	return sandbox.Programs(names, os.Getenv("PATH"))
+	// A program named in full may need an interpreter that lies beside it, as npm needs node.
+	search := os.Getenv("PATH")
+	for _, name := range names {
+		if filepath.IsAbs(name) {
+			search += ":" + filepath.Dir(name)
+		}
+	}
+	return sandbox.Programs(names, search)
 }
 
 // system returns the default read-only binds.
