@@ -27,7 +27,8 @@ type upInput struct {
 
 type upResult struct {
 	served
-	Clone string `json:"clone" doc:"the code of this machine"`
+	Clone       string                  `json:"clone" doc:"the code of this machine"`
+	Environment *runs.EnvironmentResult `json:"environment,omitempty" doc:"the project's environment, if it has just been drafted"`
 
 	tried   *tool.Page
 	prelude []string // what a shell needs before the commands work in it
@@ -69,8 +70,9 @@ func (s *site) run(ctx context.Context, call *tool.Call, try bool) (upResult, er
 	if err != nil {
 		return upResult{}, err
 	}
+	drafted := s.draftEnvironment(ctx, call)
 	announce := func(ctx context.Context) (err error) {
-		ready := upResult{served: s.served, Clone: node.Clone(), prelude: prelude(call.Root)}
+		ready := upResult{served: s.served, Clone: node.Clone(), Environment: drafted, prelude: prelude(call.Root)}
 		if try {
 			if ready.tried, err = s.tryRun(ctx, call); err != nil {
 				return err
@@ -143,8 +145,13 @@ func (r upResult) Show(p *tool.Page) {
 		}
 		return
 	}
+	if r.Environment != nil {
+		r.showDraft(p)
+	}
 	if r.tried != nil {
 		p.Blocks = append(p.Blocks, r.tried.Blocks...)
+	}
+	if r.tried != nil || r.Environment != nil {
 		p.Heading("Ready")
 	}
 	r.served.Show(p)

@@ -1,0 +1,188 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"ocx/internal/project"
+	"ocx/internal/protocol"
+	"ocx/internal/record"
+	"ocx/internal/runstate"
+	"ocx/internal/tool"
+	"ocx/internal/toolchain"
+)
+
+// Environment shows and changes the project's environment.
+var Environment = tool.Define(tool.Spec{
+	Name: "environment", Group: group, Needs: "j", Changes: true,
+	Doc: "Show what the project's runs get in order to build: programs, hosts, caches and the test command. It is the wiki page run/environment, to which an admin can add.",
+}, environment)
+
+type environmentInput struct {
+	Allow      []string `json:"allow,omitempty" doc:"as an admin, let runs reach this HOST or HOST:PORT"`
+	Program    []string `json:"program,omitempty" doc:"as an admin, give runs this program of the node's, by name or by full path"`
+	Draft      bool     `json:"draft,omitempty" doc:"as an admin, add what the page lacks, judging by the files in this folder and the toolchains on this machine"`
+	DraftText  string   `json:"draft_text,omitempty" arg:"hidden"`
+	DraftNotes []string `json:"draft_notes,omitempty" arg:"hidden"`
+}
+
+// EnvironmentResult is the project's environment, as `environment` and `up` show it.
+type EnvironmentResult struct {
+	protocol.Environment
+	Version string   `json:"version,omitempty" doc:"the version of the page that counts"`
+	Saved   bool     `json:"saved,omitempty" doc:"whether this call saved that version"`
+	Notes   []string `json:"notes,omitempty"`
+	URL     string   `json:"url,omitempty"`
+}
+
+// Prepare drafts on the caller's machine, so the server never starts a toolchain for a caller.
+func (in *environmentInput) Prepare(ctx context.Context, dir string) error {
+	if !in.Draft {
+		return nil
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	top := toolchain.Project{Read: func(name string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, name)) }}
+	for _, entry := range entries {
+		if entry.Type().IsRegular() {
+			top.Names = append(top.Names, entry.Name())
+		}
+	}
+	draft := top.Draft(ctx)
+	if len(draft.From) == 0 {
+		return tool.Errorf(tool.NotFound, "there is nothing to draft from in %s. %s", dir,
+			cmp.Or(strings.Join(draft.Notes, " "), "Run it where the project's go.mod, package.json, pyproject.toml, Cargo.toml or Makefile lies."))
+	}
+	in.DraftText, in.DraftNotes = draft.Page(""), draft.Notes
+	return nil
+}
+
+func environment(ctx context.Context, call *tool.Call, in environmentInput) (result EnvironmentResult, err error) {
+	r := record.Of(call)
+	if in.Draft || len(in.Allow)+len(in.Program) > 0 {
+		result, err = addToEnvironment(ctx, call, in)
+	} else {
+		result.Environment, err = r.Environment(ctx)
+	}
+	if err != nil {
+		return result, err
+	}
+	counts, err := r.TrustedPage(ctx, protocol.EnvironmentPage)
+	if err != nil {
+		return result, err
+	}
+	latest, err := r.Page(ctx, protocol.EnvironmentPage)
+	if latest.Hash != counts.Hash {
+		result.Notes = append(result.Notes, "The newest version of the page is not an admin's, so it does not count. Having read it, an admin can run `ocx patterns --adopt environment`.")
+	}
+	result.Version, result.URL = counts.Hash, call.URL+"/wiki?name="+protocol.EnvironmentPage
+	return result, err
+}
+
+// addToEnvironment builds on the admins' last version, so it never adopts what someone else wrote since.
+func addToEnvironment(ctx context.Context, call *tool.Call, in environmentInput) (result EnvironmentResult, err error) {
+	r, sender, err := record.For(ctx, call)
+	if err != nil {
+		return result, err
+	}
+	if !sender.Admin() {
+		return result, tool.Errorf(tool.Refused, "only an admin may change the environment")
+	}
+	more, err := in.additions()
+	if err != nil {
+		return result, err
+	}
+	// Of two changes at once, in whatever processes, the second must see the first. One takes a moment.
+	waiting, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	lock, err := runstate.Lock(waiting, filepath.Join(record.Folder(r.Repo.Path), "environment.lock"))
+	if err != nil {
+		return result, tool.Errorf(tool.Unavailable, "waiting for another change to the environment: %w", err)
+	}
+	defer lock.Close()
+
+	page, err := r.TrustedPage(ctx, protocol.EnvironmentPage)
+	if err != nil {
+		return result, err
+	}
+	before, err := r.Environment(ctx)
+	if err != nil {
+		return result, err
+	}
+	result = EnvironmentResult{Environment: before.Add(more), Notes: in.DraftNotes}
+	if result.Page("") == before.Page("") {
+		result.Notes = append(result.Notes, "The environment had all that already, so nothing changed.")
+		return result, nil
+	}
+	if strings.TrimSpace(page.Text) == "" {
+		page.Text = project.EnvironmentWords
+	}
+	text := result.Page(page.Text)
+	if _, err := protocol.ParseEnvironment(text); err != nil {
+		return result, tool.Errorf(tool.Invalid, "%s: %w", protocol.EnvironmentPage, err)
+	}
+	version, err := r.NewVersion(ctx, sender, protocol.EnvironmentPage, text)
+	if err == nil {
+		_, err = r.Send(ctx, call, sender, "save "+protocol.EnvironmentPage, version)
+	}
+	result.Saved = !call.DryRun
+	return result, err
+}
+
+func (in environmentInput) additions() (protocol.Environment, error) {
+	more := protocol.Environment{Programs: in.Program}
+	for _, host := range in.Allow {
+		more.Allow = append(more.Allow, strings.ToLower(strings.TrimSpace(host)))
+	}
+	if in.Draft && in.DraftText == "" {
+		return more, tool.Errorf(tool.Invalid, "a draft looks at the caller's own folder and toolchains, so it needs the command line").WithFix("ocx environment --draft")
+	}
+	draft, err := protocol.ParseEnvironment(in.DraftText)
+	if err != nil {
+		return more, tool.Errorf(tool.Invalid, "the draft: %w", err)
+	}
+	return more.Add(draft), nil
+}
+
+// Show lists what runs get, in plain words.
+func (r EnvironmentResult) Show(p *tool.Page) {
+	if r.Saved {
+		p.Good("Saved. It holds for runs sent from now on; one that was sent before, or its rerun, keeps what it had.")
+	}
+	r.Describe(p)
+	p.Link(r.URL)
+	p.Next("ocx environment --allow HOST --program NAME", "add to it")
+}
+
+// Describe adds the environment's contents and the notes to a page.
+func (r EnvironmentResult) Describe(p *tool.Page) {
+	field := func(name string, values ...string) {
+		if value := strings.Join(values, ", "); value != "" {
+			p.Field(name, value)
+		}
+	}
+	field("programs", cmp.Or(strings.Join(r.Programs, ", "), "only the system's"))
+	field("may reach", cmp.Or(strings.Join(r.Allow, ", "), "no host"))
+	for _, name := range slices.Sorted(maps.Keys(r.Env)) {
+		field("sets", name+"="+r.Env[name])
+	}
+	field("creates", slices.Sorted(maps.Keys(r.Files))...)
+	field("caches", slices.Sorted(maps.Keys(r.Caches))...)
+	field("first runs", r.Setup)
+	field("tests with", r.Test)
+	for _, name := range slices.Sorted(maps.Keys(r.Services)) {
+		field("service", name+" is at "+r.Services[name])
+	}
+	field("trusted nodes", r.Nodes...)
+	for _, note := range r.Notes {
+		p.Note("%s", note)
+	}
+}
