@@ -1,0 +1,96 @@
+package patterns
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"ocx/internal/protocol"
+)
+
+func parsed(t *testing.T) map[string]protocol.Pattern {
+	t.Helper()
+	pages, err := Shipped()
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := map[string]protocol.Pattern{}
+	for name, page := range pages {
+		if all[name], err = protocol.ParsePattern(page); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+	}
+	return all
+}
+
+// combinations returns every way to pick one choice of each parameter that has some.
+func combinations(parameters map[string]protocol.Parameter) []map[string]string {
+	all := []map[string]string{{}}
+	for name, p := range parameters {
+		values := p.Names()
+		if len(values) == 0 && p.Default != nil {
+			continue
+		} else if len(values) == 0 {
+			values = []string{"text"}
+		}
+		var longer []map[string]string
+		for _, with := range all {
+			for _, value := range values {
+				with = maps.Clone(with)
+				with[name] = value
+				longer = append(longer, with)
+			}
+		}
+		all = longer
+	}
+	return all
+}
+
+func TestEveryChoiceMakesAValidRun(t *testing.T) {
+	for name, pattern := range parsed(t) {
+		if !strings.Contains(pattern.Words, "--pattern "+name) {
+			t.Errorf("%s does not say how to send it", name)
+		}
+		for _, with := range combinations(pattern.Parameters) {
+			run := protocol.Run{Objective: "a test", Checkin: "trunk", With: with, Layers: pattern.Layers}
+			if err := run.Choose(); err != nil {
+				t.Fatalf("%s with %v: %v", name, with, err)
+			}
+			// A node reads the message, and so chooses again.
+			read, err := protocol.ParseRun(run.Message("node", "").Run)
+			if err != nil {
+				t.Fatalf("%s with %v: %v", name, with, err)
+			}
+			if s := read.Sandbox; len(pattern.Senders) > 0 && (s == nil || len(s.Homes) > 0 || s.Network.Host) {
+				t.Errorf("%s is open to %s, yet with %v it has the host's files or network", name, pattern.Senders, with)
+			}
+			for variable, value := range read.Process.Env {
+				if strings.Contains(value, "$$"+protocol.VarSecret) {
+					t.Errorf("%s with %v puts a secret in the sandbox, as %s", name, with, variable)
+				}
+			}
+		}
+	}
+}
+
+// Each page stands alone, so the agents' pages repeat their instructions and their `fossil`.
+func TestAgentsShareTheirConventions(t *testing.T) {
+	all := parsed(t)
+	shared := func(name string) (lines []string) {
+		steps := all[name].Workspace
+		for _, step := range steps[len(steps)-2:] {
+			lines = slices.Concat(lines, step.Command[4:])
+		}
+		return lines
+	}
+	for _, form := range []string{"", "-terminal"} {
+		for _, agent := range []string{"run/codex", "run/pi"} {
+			if diff := cmp.Diff(shared("run/claude"+form), shared(agent+form)); diff != "" {
+				t.Errorf("%s differs from run/claude%s:\n%s", agent+form, form, diff)
+			}
+		}
+	}
+}
