@@ -24,7 +24,8 @@ const group = "Start"
 func Tools() []*tool.Tool {
 	return slices.Concat(
 		[]*tool.Tool{upTool, serveTool, daemonTool, watchTool, healthTool},
-		[]*tool.Tool{runs.Create, runs.Status, runs.Stop, runs.Resume, runs.Rerun, runs.Patterns},
+		[]*tool.Tool{runs.Create, runs.Status, runs.Stop, runs.Resume, runs.Rerun, runs.Patterns, runs.Secret, runs.Usage},
+		[]*tool.Tool{runs.Environment},
 		host.Tools(),
 		[]*tool.Tool{talk.Post, talk.Thread, talk.Ticket, talk.Receipt},
 		[]*tool.Tool{repos.Project},

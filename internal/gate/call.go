@@ -78,7 +78,7 @@ func (c *call) patiently(wait func()) {
 func (c *call) send(target string, body []byte) (response *http.Response) {
 	request, err := c.request(target, body)
 	if err != nil {
-		c.refuse(http.StatusForbidden, c.gate.secrets.String(err.Error()))
+		c.refuse(http.StatusForbidden, c.gate.redactor().String(err.Error()))
 		return nil
 	}
 	// Agents answer 400 by trying other models, and 401, 429 and 5xx by trying again.
@@ -96,7 +96,7 @@ func (c *call) send(target string, body []byte) (response *http.Response) {
 	case errors.Is(context.Cause(c.ctx), errSilent):
 		c.fail(http.StatusGatewayTimeout, fmt.Sprintf("the provider gave no answer for %v", c.gate.config.Patience))
 	default:
-		c.fail(http.StatusBadGateway, service.Unreachable(err, c.gate.secrets))
+		c.fail(http.StatusBadGateway, service.Unreachable(err, c.gate.redactor()))
 	}
 	return nil
 }
@@ -115,7 +115,7 @@ func (c *call) relay(response *http.Response) {
 		return
 	}
 	c.relayHeader(response)
-	out := c.gate.secrets.Writer(c)
+	out := c.gate.redactor().Writer(c)
 	buffer := make([]byte, 32<<10)
 	var err error
 	for err == nil {
@@ -137,7 +137,7 @@ func (c *call) relayHeader(response *http.Response) {
 	response.Header.Del("Set-Cookie")     // it may be as good as the key
 	for name, values := range response.Header {
 		for _, value := range values {
-			c.w.Header().Add(name, c.gate.secrets.String(value))
+			c.w.Header().Add(name, c.gate.redactor().String(value))
 		}
 	}
 	if response.ContentLength == 0 { // the header is then the end
@@ -178,9 +178,9 @@ func (c *call) trouble(err error) string {
 	said, failed := c.meter.Failure()
 	switch {
 	case !c.succeeded():
-		return service.Refusal(c.status, c.refusal, c.gate.secrets)
+		return service.Refusal(c.status, c.refusal, c.gate.redactor())
 	case failed:
-		return service.Explain("the provider's answer ended in an error", said, c.gate.secrets)
+		return service.Explain("the provider's answer ended in an error", said, c.gate.redactor())
 	case errors.Is(context.Cause(c.ctx), errSilent):
 		return fmt.Sprintf("the provider went silent for %v in the middle of its answer", c.gate.config.Patience)
 	case !errors.Is(err, io.EOF) || c.meter.Unfinished():
@@ -202,7 +202,7 @@ func (c *call) settle(trouble string) {
 	}
 	if c.succeeded() || cut && c.status == 0 {
 		usage := c.meter.Usage()
-		usage.Model = service.Line(usage.Model, maxModelName, c.gate.secrets)
+		usage.Model = service.Line(usage.Model, maxModelName, c.gate.redactor())
 		c.gate.ledger.add(usage)
 		c.gate.changed()
 	}

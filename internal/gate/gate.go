@@ -59,7 +59,7 @@ type Config struct {
 // A Gate is the http.Handler that a sandbox talks to.
 type Gate struct {
 	config     Config
-	secrets    *redact.Set
+	keys       atomic.Pointer[keys]
 	serverWait time.Duration // how long a call waits for a server that is away
 
 	allowed  allowList
@@ -86,7 +86,6 @@ func New(config Config) *Gate {
 	config.Patience = cmp.Or(config.Patience, 5*time.Minute)
 	g := &Gate{
 		config:     config,
-		secrets:    redact.New(config.Secrets),
 		serverWait: 30 * time.Second,
 		allowed:    parseAllowList(config.Allow),
 		outside:    newOutside(config.Patience),
@@ -96,12 +95,27 @@ func New(config Config) *Gate {
 		ledger:     newLedger(config.Budget, time.Now),
 		news:       make(chan struct{}, 1),
 	}
+	g.Rekey(config.Services, config.Secrets)
 	g.open, g.shut = context.WithCancel(context.Background())
 	if config.Changed != nil {
 		go g.tell()
 	}
 	return g
 }
+
+// keys are the part of the Config that can change while a run lasts.
+type keys struct {
+	services map[string]protocol.Service
+	secrets  []string
+	redactor *redact.Set
+}
+
+// Rekey replaces the Config's Services and Secrets, for the calls to come.
+func (g *Gate) Rekey(services map[string]protocol.Service, secrets []string) {
+	g.keys.Store(&keys{services, secrets, redact.New(secrets)})
+}
+
+func (g *Gate) redactor() *redact.Set { return g.keys.Load().redactor }
 
 func (g *Gate) changed() {
 	select {

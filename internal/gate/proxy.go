@@ -108,7 +108,7 @@ func (g *Gate) cannotReach(w http.ResponseWriter, d destination, err error) {
 
 // spellsSecret reports whether a host's name, which is in lower case, holds a secret.
 func (g *Gate) spellsSecret(host string) bool {
-	for _, secret := range g.config.Secrets {
+	for _, secret := range g.keys.Load().secrets {
 		if secret = strings.ToLower(strings.TrimSpace(secret)); secret != "" && strings.Contains(host, secret) {
 			return true
 		}

@@ -27,7 +27,7 @@ func ServicePath(name string) string { return servicePath + name }
 // callService serves NAME/PATH.
 func (g *Gate) callService(w http.ResponseWriter, r *http.Request, nameAndPath string) {
 	name, _, _ := strings.Cut(nameAndPath, "/")
-	s, known := g.config.Services[name]
+	s, known := g.keys.Load().services[name]
 	c := &call{gate: g, w: w, caller: r, name: name, service: s, model: meter.IsModelCall(r.Method, r.URL.Path), meter: meter.New()}
 	switch upgrade := r.Header.Get("Upgrade"); {
 	case !known:
@@ -72,7 +72,7 @@ func credentialHeaders() []string { return []string{"Authorization", "X-Api-Key"
 
 func (g *Gate) setsCredential(s protocol.Service) bool {
 	for name, value := range s.Headers {
-		if value != "" && (slices.Contains(credentialHeaders(), http.CanonicalHeaderKey(name)) || g.secrets.String(value) != value) {
+		if value != "" && (slices.Contains(credentialHeaders(), http.CanonicalHeaderKey(name)) || g.redactor().String(value) != value) {
 			return true
 		}
 	}

@@ -208,3 +208,12 @@ func (r Run) checkVariables() error {
 	}
 	return nil
 }
+
+// Fill returns s with its variables filled.
+func (s Service) Fill(v Values) Service {
+	s.URL, s.Headers = v.Fill(s.URL), maps.Clone(s.Headers)
+	for name, value := range s.Headers {
+		s.Headers[name] = v.Fill(value)
+	}
+	return s
+}

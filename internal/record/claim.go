@@ -23,6 +23,9 @@ func (r *Record) Vet(ctx context.Context, spec protocol.Run) (checkins map[strin
 			return nil, cmp.Or(err, notOurs(name))
 		}
 	}
+	if err := r.vetSecrets(ctx, spec); err != nil {
+		return nil, err
+	}
 	checkins = map[string]string{}
 	for _, step := range spec.Workspace {
 		if step.Step == protocol.StepCheckout || step.Step == protocol.StepFiles {
@@ -114,6 +117,12 @@ func (r *Record) grant(ctx context.Context, run Run) (g protocol.Grant, err erro
 		return g, err
 	}
 	if g.CacheKey, err = r.cacheKey(ctx, run, g.Run); err != nil {
+		return g, err
+	}
+	if g.Secrets, _, err = r.secretsFor(ctx, g.Run); err != nil {
+		return g, err
+	}
+	if g.Spent, err = r.Spent(ctx, run.Hash); err != nil {
 		return g, err
 	}
 	if g.Run.Has(protocol.StepPassword) {

@@ -153,14 +153,7 @@ func (r *Record) processOf(ctx context.Context, run Run) (_ tool.Caller, err err
 	if made.Party != authority.Process {
 		return tool.Caller{}, tool.Errorf(tool.Unauthenticated, "run %s has no process user", protocol.Short(run.Hash))
 	}
-	head := run
-	for head.Sender.Run != "" && err == nil {
-		head, _, err = r.view().run(ctx, head.Sender.Run)
-	}
-	if err != nil {
-		return tool.Caller{}, err
-	}
-	user, err := r.Repo.User(ctx, head.Sender.Login)
+	user, err := r.Repo.User(ctx, run.Head)
 	if errors.Is(err, fossil.ErrNotFound) {
 		err = nil
 	}

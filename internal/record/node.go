@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"time"
 
@@ -78,7 +79,7 @@ func (r *Record) Progress(ctx context.Context, node string, p protocol.Progress)
 	if err != nil || !run.runningAs(p.Attempt) {
 		return err
 	}
-	return r.Vault.SetProgress(ctx, p, time.Now())
+	return errors.Join(r.Vault.Spend(ctx, p.Attempt, p.Usage, time.Now()), r.Vault.SetProgress(ctx, p, time.Now()))
 }
 
 // Report puts a watcher's report on the record, once however often it is sent.
@@ -96,7 +97,9 @@ func (r *Record) Report(ctx context.Context, node string, report protocol.Report
 	case !run.runningAs(report.Attempt) && !declines:
 		return protocol.Reported{}, tool.Errorf(tool.Conflict, "run %s is not running", protocol.Short(run.Hash))
 	case report.Ended != nil:
-		written, err = r.End(ctx, run, *report.Ended, report.Output)
+		if err = r.Vault.Spend(ctx, report.Attempt, report.Ended.Usage, time.Now()); err == nil {
+			written, err = r.End(ctx, run, *report.Ended, report.Output)
+		}
 	case report.Reply != "":
 		written, err = r.reply(ctx, run, key, report.Reply)
 	case report.Note != "":

@@ -36,9 +36,10 @@ type Record struct {
 	Repo  *fossil.Repo
 	Vault *vault.Vault
 
-	index  *store.DB
-	pusher pusher
-	waits  waits
+	index     *store.DB
+	pusher    pusher
+	waits     waits
+	redactors redactors
 
 	catching sync.Mutex // guards the two fields below, and lets one goroutine catch up at a time
 	phantoms []string   // as last seen

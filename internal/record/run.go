@@ -29,8 +29,11 @@ type Run struct {
 	Manual     bool           `json:"manual,omitempty"`
 	Restart    bool           `json:"restart,omitempty"`
 	Unconfined bool           `json:"unconfined,omitempty"`
-	Refusal    string         `json:"refusal,omitempty"` // why it may never start
-	NoNode     bool           `json:"no_node,omitempty"` // it is addressed to a login that is no node
+	Networked  bool           `json:"networked,omitempty"` // it has the host's network, so a model is in its reach unmetered
+	Secrets    []string       `json:"secrets,omitempty"`   // the names of those it uses
+	Head       string         `json:"head"`                // the person at the head of its line of senders
+	Refusal    string         `json:"refusal,omitempty"`   // why it may never start
+	NoNode     bool           `json:"no_node,omitempty"`   // it is addressed to a login that is no node
 	State      protocol.State `json:"state"`
 }
 
@@ -74,7 +77,13 @@ func (x *indexer) enterRun(ctx context.Context, p Post, m protocol.Message, size
 		Run: authority.Run{Hash: p.Hash, Node: m.To, Sender: p.Sender, Session: process.Session, Hears: process.Hears, Ends: process.Ends},
 		Seq: p.Seq, Place: p.Place, Sent: p.Time, Title: Title(spec.Objective),
 		Manual: spec.Manual, Restart: process.Restart, Unconfined: spec.Sandbox == nil,
+		Networked: spec.Sandbox == nil || spec.Sandbox.Network.Host, Secrets: spec.Secrets(), Head: p.Sender.Login,
 		State: protocol.State{Phase: protocol.Waiting, Since: p.Time, Clone: m.Clone, User: process.User},
+	}
+	if parent, found, err := x.run(ctx, p.Sender.Run); err != nil {
+		return false, err
+	} else if found {
+		run.Head = parent.Head
 	}
 	if spec.Pattern != nil {
 		run.Pattern = spec.Pattern.Name

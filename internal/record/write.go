@@ -30,6 +30,9 @@ func (r *Record) Check(ctx context.Context, s authority.Sender, a *artifact.Arti
 	if strings.ContainsRune(textOf(a), 0) {
 		return Parcel{}, tool.Errorf(tool.Invalid, "the text holds a NUL character, at which Fossil would cut it; take it out")
 	}
+	if err := r.redactWords(ctx, s, a); err != nil {
+		return Parcel{}, err
+	}
 	content := a.Encode()
 	return r.CheckBlob(ctx, s, fossil.Blob{Hash: artifact.Hash(content), Content: content}, nil)
 }
@@ -37,6 +40,9 @@ func (r *Record) Check(ctx context.Context, s authority.Sender, a *artifact.Arti
 // CheckBlob is the write door, for any bytes. branches has the branch of each check-in that was
 // checked earlier for the same push. It changes nothing.
 func (r *Record) CheckBlob(ctx context.Context, s authority.Sender, b fossil.Blob, branches map[string]string) (Parcel, error) {
+	if err := r.refuseSecrets(ctx, s, b.Content); err != nil {
+		return Parcel{}, err
+	}
 	if !artifact.Resembles(b.Content) {
 		return Parcel{blob: b}, Refusal(authority.MayStore(s))
 	}

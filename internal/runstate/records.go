@@ -43,6 +43,8 @@ type Ending struct {
 type Cursor struct {
 	Begun bool   `json:"begun,omitempty"` // the turn for the run's own line has finished
 	After string `json:"after,omitempty"` // the last delivery taken
+	// Unanswered are the lines of the turns in a row that a model's failure cut short.
+	Unanswered []string `json:"unanswered,omitempty"`
 
 	FromRuns int       `json:"from_runs,omitempty"` // deliveries from runs since a person's
 	Hour     time.Time `json:"hour,omitzero"`       // when the present hour's first delivery came

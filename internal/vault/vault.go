@@ -30,6 +30,11 @@ CREATE INDEX once_unsent ON once(time) WHERE unsent IS NOT NULL;
 CREATE TABLE sign_in(hash TEXT PRIMARY KEY, login TEXT NOT NULL, expires INT NOT NULL) WITHOUT ROWID;
 CREATE TABLE shipped(hash TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE progress(run TEXT PRIMARY KEY, progress TEXT NOT NULL) WITHOUT ROWID;
+`, `
+CREATE TABLE secret(name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE usage(run TEXT NOT NULL, attempt INT NOT NULL, model TEXT NOT NULL, day TEXT NOT NULL, calls INT NOT NULL, unmetered INT NOT NULL,
+	input INT NOT NULL, output INT NOT NULL, cache_read INT NOT NULL, cache_write INT NOT NULL, PRIMARY KEY (run, attempt, model, day)) WITHOUT ROWID;
+CREATE INDEX usage_day ON usage(day);
 `}
 
 // Vault is the open vault of one project.

@@ -67,6 +67,7 @@ func (w *watcher) execute(ctx context.Context, p program) (ended protocol.Ended,
 	if err != nil {
 		return ended, err
 	}
+	streams.busy.Go(func() { w.watchTrouble(ctx) })
 	streams.speak(func(in *input) {
 		if p.speak == nil {
 			return

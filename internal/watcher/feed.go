@@ -3,7 +3,6 @@ package watcher
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"time"
 
 	"ocx/internal/protocol"
@@ -13,21 +12,18 @@ import (
 
 // A feed hands out a session's deliveries in order, within the loop guards. One goroutine uses it.
 type feed struct {
-	w        *watcher
-	cursor   runstate.Cursor
-	queue    []protocol.Delivery    // fetched, and not yet taken
-	resting  protocol.Activity      // what the session is between deliveries
-	progress chan protocol.Progress // holds the latest that is not yet sent
+	w       *watcher
+	cursor  runstate.Cursor
+	queue   []protocol.Delivery // fetched, and not yet taken
+	resting protocol.Activity   // what the session is between deliveries
 }
 
-func (w *watcher) openFeed(ctx context.Context, resting protocol.Activity) (*feed, error) {
+func (w *watcher) openFeed(resting protocol.Activity) (*feed, error) {
 	cursor, err := w.Folder.Cursor().Load()
 	if err != nil {
 		return nil, err
 	}
-	f := &feed{w: w, cursor: cursor, resting: resting, progress: make(chan protocol.Progress, 1)}
-	go f.sendProgress(ctx)
-	return f, nil
+	return &feed{w: w, cursor: cursor, resting: resting}, nil
 }
 
 // next waits for the delivery after the cursor, and until no guard holds it.
@@ -38,7 +34,10 @@ func (f *feed) next(ctx context.Context) (protocol.Delivery, error) {
 		if len(f.queue) == 0 {
 			f.show(f.resting, "")
 			err = f.fetch(ctx, false)
+		} else if until := f.w.gate.HeldUntil(); !until.IsZero() {
+			err = f.hold(ctx, perDay, until)
 		} else if limit, until := guard(f.cursor, f.queue[0], limits, time.Now()); limit == "" {
+			f.w.rekey(ctx)
 			return f.queue[0], nil
 		} else {
 			err = f.hold(ctx, limit, until)
@@ -68,7 +67,10 @@ func (f *feed) fetch(ctx context.Context, forPerson bool) error {
 func (f *feed) hold(ctx context.Context, limit string, until time.Time) error {
 	limits := f.w.grant.Run.Limits
 	why := fmt.Sprintf("it has had %d posts in a row from runs (`%s`). It goes on when a person posts.", limits.MaxTurnsWithoutPerson(), limit)
-	if limit == perHour {
+	switch limit {
+	case perDay:
+		why = fmt.Sprintf("it has spent its %d tokens for the day (`%s`). It goes on at midnight UTC.", limits.TokensPerDay, limit)
+	case perHour:
 		why = fmt.Sprintf("it has had %d deliveries within an hour (`%s`). It goes on at %s.",
 			limits.MaxDeliveriesPerHour(), limit, until.UTC().Format("15:04 UTC"))
 	}
@@ -82,7 +84,7 @@ func (f *feed) hold(ctx context.Context, limit string, until time.Time) error {
 		}
 	}
 	f.show(protocol.Blocked, "holding posts: "+why)
-	if limit == perHour {
+	if !until.IsZero() {
 		return retry.Sleep(ctx, time.Until(until))
 	}
 	return f.fetch(ctx, true)
@@ -104,25 +106,5 @@ func (f *feed) save() error { return f.w.Folder.Cursor().Save(f.cursor) }
 
 // show tells the server what the session is doing, without waiting for it.
 func (f *feed) show(activity protocol.Activity, detail string) {
-	select {
-	case <-f.progress:
-	default:
-	}
-	f.progress <- protocol.Progress{Attempt: f.w.Attempt, Activity: activity, Detail: detail, Delivery: f.cursor.After}
-}
-
-// sendProgress tries each new word once. An idle session repeats its word after each long poll, which
-// mends one that was lost.
-func (f *feed) sendProgress(ctx context.Context) {
-	var sent protocol.Progress
-	for {
-		select {
-		case progress := <-f.progress:
-			if !reflect.DeepEqual(progress, sent) && f.w.Client.Progress(ctx, progress) == nil {
-				sent = progress
-			}
-		case <-ctx.Done():
-			return
-		}
-	}
+	f.w.progress.tell(func(p *protocol.Progress) { p.Activity, p.Detail, p.Delivery = activity, detail, f.cursor.After })
 }

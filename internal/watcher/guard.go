@@ -10,6 +10,7 @@ import (
 // The loop guards, by the names of their limits.
 const (
 	withoutPerson = "turns_without_person"
+	perDay        = "tokens_per_day"
 	perHour       = "deliveries_per_hour"
 )
 

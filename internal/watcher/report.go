@@ -3,6 +3,7 @@ package watcher
 import (
 	"context"
 	"crypto/rand"
+	"sync"
 	"time"
 
 	"ocx/internal/protocol"
@@ -13,13 +14,14 @@ import (
 // lastWords is how long a watcher that was told to end goes on sending. The daemon sends the rest.
 const lastWords = 3 * time.Second
 
-// A reporter sends the outbox in the background, so that a server that is away holds up no turn. Its
-// methods are called one at a time.
+// A reporter sends the outbox in the background, so that a server that is away holds up no turn.
 type reporter struct {
-	site    workspace.Site
-	more    chan struct{}
-	done    chan error
-	unsaved []protocol.Report // those that the disk would not take; read once more is closed
+	site workspace.Site
+	more chan struct{}
+	done chan error
+
+	mu      sync.Mutex        // orders the reports
+	unsaved []protocol.Report // those that the disk would not take; guarded by mu until more is closed
 }
 
 func (w *watcher) startReporter(ctx context.Context) *reporter {
@@ -45,6 +47,8 @@ func (r *reporter) send(ctx context.Context) (err error) {
 }
 
 func (r *reporter) put(report protocol.Report) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	report.Attempt = r.site.Attempt
 	if err := r.site.Folder.Outbox().Put(report); err != nil {
 		r.unsaved = append(r.unsaved, report)

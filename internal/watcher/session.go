@@ -3,6 +3,8 @@ package watcher
 import (
 	"context"
 	"fmt"
+	"strings"
+	"time"
 
 	"ocx/internal/protocol"
 	"ocx/internal/runstate"
@@ -14,7 +16,7 @@ func (w *watcher) command() []string { return w.space.Values.Command(w.grant.Run
 
 // converse gives one long process each delivery as a line.
 func (w *watcher) converse(ctx context.Context) error {
-	feed, err := w.openFeed(ctx, protocol.Working)
+	feed, err := w.openFeed(protocol.Working)
 	if err != nil {
 		return err
 	}
@@ -42,13 +44,13 @@ func (w *watcher) converse(ctx context.Context) error {
 
 // takeTurns starts a process for each delivery, until the attempt is ended from outside.
 func (w *watcher) takeTurns(ctx context.Context) error {
-	feed, err := w.openFeed(ctx, protocol.Idle)
+	feed, err := w.openFeed(protocol.Idle)
 	if err != nil {
 		return err
 	}
 	if !feed.cursor.Begun {
 		feed.show(protocol.Working, "")
-		if err := w.sessionTurn(ctx, w.firstLine()); err != nil {
+		if err := w.sessionTurn(ctx, feed, w.firstLine()); err != nil {
 			return err
 		}
 		if err := feed.begun(); err != nil {
@@ -65,7 +67,7 @@ func (w *watcher) takeTurns(ctx context.Context) error {
 		if w.slot, err = runstate.TakeSlot(ctx, w.Root, w.Settings.Slots); err != nil {
 			return err
 		}
-		if err := w.sessionTurn(ctx, delivery.Line); err != nil {
+		if err := w.sessionTurn(ctx, feed, delivery.Line); err != nil {
 			return err
 		}
 		if err := feed.taken(delivery); err != nil {
@@ -74,12 +76,18 @@ func (w *watcher) takeTurns(ctx context.Context) error {
 	}
 }
 
-// sessionTurn takes a turn, and tells the thread if it failed.
-func (w *watcher) sessionTurn(ctx context.Context, line string) error {
-	from := w.Folder.Stderr().End()
-	ended, err := w.turn(ctx, line)
-	if err != nil || ended.Succeeded() {
+// sessionTurn takes a turn, and tells the thread if it failed. If that was the model's doing, its
+// lines have had no answer, so the next turn is given them again, before its own.
+func (w *watcher) sessionTurn(ctx context.Context, feed *feed, line string) error {
+	from, lines := w.Folder.Stderr().End(), append(feed.cursor.Unanswered, line)
+	ended, err := w.turn(ctx, strings.Join(lines, "\n"))
+	if feed.cursor.Unanswered = nil; err != nil || ended.Succeeded() && ended.Why == "" {
 		return err
+	}
+	if ended.Why != "" {
+		feed.cursor.Unanswered = lines
+		return w.reports.note(fmt.Sprintf("Run %s could not answer: %s\n\nNothing is lost: with the next post here, it is given this one again.",
+			w.Run, protocol.Inline(ended.Why)))
 	}
 	note := fmt.Sprintf("A turn of run %s failed: %s. The session goes on.", w.Run, protocol.Inline(ended.Summary()))
 	_, keep := w.grant.Run.Process.Keep.Sizes()
@@ -89,7 +97,8 @@ func (w *watcher) sessionTurn(ctx context.Context, line string) error {
 	return w.reports.note(note)
 }
 
-// turn runs the program on one line of input, and posts its reply.
+// turn runs the program on its input, and posts its reply. If a model call failed and the program
+// gave no answer, what it printed is only its complaint, and the outcome's Why says what happened.
 func (w *watcher) turn(ctx context.Context, line string) (protocol.Ended, error) {
 	p := program{args: w.command(), speak: func(_ context.Context, in *input) error {
 		in.write(line) // a program need not read its input
@@ -99,9 +108,13 @@ func (w *watcher) turn(ctx context.Context, line string) (protocol.Ended, error)
 	if w.grant.Run.Process.Reply == "stdout" {
 		p.stdout = &printed
 	}
-	posts := w.gate.Posts()
+	posts, began := w.gate.Posts(), time.Now()
 	ended, err := w.execute(ctx, p)
-	if text := printed.text(); err == nil && text != "" && w.gate.Posts() == posts {
+	text, posted := printed.text(), w.gate.Posts() > posts
+	if !ended.Succeeded() || p.stdout != nil && text == "" && !posted {
+		ended.Why = w.troubleSince(began)
+	}
+	if err == nil && text != "" && !posted && ended.Why == "" {
 		err = w.reports.reply(text)
 	}
 	return ended, err

@@ -44,7 +44,9 @@ func (w *watcher) openStreams(stdoutCopy io.Writer) (*streams, error) {
 func (w *watcher) pass(from io.Reader, log runstate.Log, also io.Writer) {
 	stored := log.Writer()
 	defer stored.Close()
-	if _, err := io.Copy(io.MultiWriter(&lossy{to: stored, log: w.Log}, also), from); err != nil {
+	redacted := w.secrets.Load().Writer(io.MultiWriter(&lossy{to: stored, log: w.Log}, also))
+	defer redacted.Close()
+	if _, err := io.Copy(redacted, from); err != nil {
 		w.Log.Warn("cannot read the end of the output", "why", err)
 	}
 }

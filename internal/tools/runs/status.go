@@ -44,11 +44,14 @@ type RunStatus struct {
 	Pattern      string            `json:"pattern,omitempty"`
 	Sender       string            `json:"sender"`
 	Node         string            `json:"node"`
+	Manual       bool              `json:"manual,omitempty" doc:"it waits for a person to start it"`
 	ProcessUser  string            `json:"process_user,omitempty"`
 	URL          string            `json:"url"`
 	Hears        string            `json:"hears,omitempty" doc:"whom a session hears"`
 	LastDelivery *lastDelivery     `json:"last_delivery,omitempty" doc:"the last line that a session was given"`
 	Undelivered  int               `json:"undelivered,omitempty" doc:"how many lines wait for it"`
+	Tokens       *Tokens           `json:"tokens,omitempty" doc:"absent if no model has been in its reach"`
+	Denied       []string          `json:"denied,omitempty" doc:"hosts that its gate refused"`
 	Ended        *protocol.Ended   `json:"ended,omitempty"`
 	Output       *protocol.Output  `json:"output,omitempty" doc:"of a named run that has ended"`
 }
@@ -97,12 +100,16 @@ func statusOf(ctx context.Context, r *record.Record, run record.Run) (RunStatus,
 	state, short := run.State, protocol.Short(run.Hash)
 	s := RunStatus{
 		Run: run.Hash, State: state.Phase, Since: state.Since, Objective: run.Title, Pattern: run.Pattern,
-		Sender: run.Sender.Login, Node: run.Node, ProcessUser: state.User,
+		Sender: run.Sender.Login, Node: run.Node, ProcessUser: state.User, Manual: run.Manual && state.Attempt == 0,
 	}
 	progress, err := r.Vault.Progress(ctx, run.Hash)
 	if err != nil {
 		return s, err
 	}
+	if s.Tokens, err = spentBy(ctx, r, run); err != nil {
+		return s, err
+	}
+	s.Denied = progress.Denied
 	switch state.Phase {
 	case protocol.Waiting:
 		if s.Detail = "for " + run.Node + " to take it"; run.Manual && state.Attempt == 0 {
@@ -184,12 +191,18 @@ func (s RunStatus) show(p *tool.Page) {
 			p.Field(f[0], f[1])
 		}
 	}
+	if s.Tokens != nil {
+		p.Field("tokens", s.Tokens.String())
+	}
 	if s.Ended != nil {
 		talk.ShowEnded(p, *s.Ended, *s.Output)
 	} else if s.Detail != "" {
 		p.Field("detail", s.Detail)
 	}
 	p.Link(s.URL)
+	for _, host := range s.Denied {
+		p.Next("ocx environment --allow "+tool.Quote(host), "it was denied "+host+"; allow that for runs to come")
+	}
 	if s.State == protocol.Paused {
 		p.Next("ocx resume "+protocol.Short(s.Run), "let it go on")
 	}

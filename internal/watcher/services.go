@@ -1,0 +1,81 @@
+package watcher
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"ocx/internal/protocol"
+	"ocx/internal/redact"
+	"ocx/internal/retry"
+)
+
+// A failed model call is told in the thread once it has stood this long, since agents retry by
+// themselves. A turn that gives up says so at its end, so it gets longer.
+const (
+	troubleAfter       = 3 * time.Second
+	troubleInTurnAfter = 30 * time.Second
+)
+
+// useSecrets gives the gate and the run's variables these values. Those that they replace stay redacted.
+func (w *watcher) useSecrets(secrets map[string]string) {
+	w.known = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(w.known, maps.Values(secrets)))))
+	w.secrets.Store(redact.New(w.known))
+	services := w.space.SetSecrets(secrets, w.grant.Run.Process.Services)
+	w.gate.Rekey(services, w.known)
+}
+
+// rekey fetches the run's secrets again after a failed model call, so that a key which has been
+// replaced meanwhile takes effect. A claim that is repeated gets the same grant, with today's secrets.
+func (w *watcher) rekey(ctx context.Context) {
+	if _, troubled := w.gate.Trouble(); !troubled || len(w.grant.Secrets) == 0 {
+		return
+	}
+	if grant, err := w.Client.Claim(ctx, w.claim.Claim); err != nil {
+		w.Log.Warn("cannot fetch the secrets again", "why", err)
+	} else {
+		w.useSecrets(grant.Secrets)
+	}
+}
+
+// troubleSince returns, in words, the failure of the last model call, if it came after a time.
+func (w *watcher) troubleSince(since time.Time) string {
+	if trouble, ok := w.gate.Trouble(); ok && !trouble.Time.Before(since) {
+		return "a call to " + trouble.Service + " failed: " + trouble.Words
+	}
+	return ""
+}
+
+// watchTrouble tells the thread, once for each spell, that a program's model calls keep failing.
+// It returns when ctx ends.
+func (w *watcher) watchTrouble(ctx context.Context) {
+	began, patience := time.Now(), troubleAfter
+	if process := w.grant.Run.Process; process.TurnPerPost() || !process.Session {
+		patience = troubleInTurnAfter
+	}
+	for told := false; ; {
+		select {
+		case <-w.gateNews:
+		case <-ctx.Done():
+			return
+		}
+		if w.troubleSince(began) == "" {
+			told = false
+		} else if !told && retry.Sleep(ctx, patience) == nil {
+			if trouble := w.troubleSince(began); trouble != "" {
+				told = w.reports.note(fmt.Sprintf("Run %s cannot go on for now: %s", w.Run, protocol.Inline(trouble))) == nil
+			}
+		}
+	}
+}
+
+// gateChanged passes on what the gate has counted and refused.
+func (w *watcher) gateChanged() {
+	w.progress.tell(func(p *protocol.Progress) { p.Usage, p.Denied = w.gate.Usage(), w.gate.Denied() })
+	select {
+	case w.gateNews <- struct{}{}:
+	default:
+	}
+}
