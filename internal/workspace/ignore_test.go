@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"ocx/internal/runstate"
@@ -54,23 +53,5 @@ func TestGitignoreAgreesWithGit(t *testing.T) {
 		if err, ignored := tree.findNew(t.Context()), git("check-ignore", "-q", name) == nil; ignored != (err == nil) {
 			t.Errorf("%q: Git ignores it: %v; we say: %v", name, ignored, err)
 		}
-	}
-}
-
-func TestFossilGlobs(t *testing.T) {
-	globs := fossilGlobs("*.o, 'two words'\r\n# a.txt\r\nbuild/*,\"x,y\" [a-c]?")
-	for name, want := range map[string]bool{
-		"a.o": true, "deep/a.o": true, "two words": true, "two": false, "a.txt": false,
-		"build/a/b": true, "sub/build/a": false, "x,y": true, "bz": true, "dz": false,
-	} {
-		if got := globs.cover(name, false); got != want {
-			t.Errorf("%q is covered: %v", name, got)
-		}
-	}
-}
-
-func TestNoRuleTakesLong(t *testing.T) {
-	if gitignore(".", strings.Repeat("**/a*", 40)+"b").cover(strings.Repeat("aaaa/", 200)+"c", false) {
-		t.Error("a name that ends in c matches a rule that ends in b")
 	}
 }

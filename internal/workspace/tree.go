@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"ocx/internal/ignore"
 	"ocx/internal/runstate"
 	"ocx/internal/sandbox/beneath"
 )
@@ -23,7 +24,7 @@ const maxRules = 256 << 10
 type tree struct {
 	top   string
 	known map[string]bool // the files that Fossil tracks, and its own
-	globs rules
+	globs ignore.Rules
 }
 
 // newTree takes the clone's settings by name.
@@ -35,7 +36,7 @@ func newTree(record runstate.Workspace, tracked []string, settings map[string][]
 		}
 		return strings.Join(settings[name], "")
 	}
-	t.globs = fossilGlobs(setting("ignore-glob"))
+	t.globs = ignore.Fossil(setting("ignore-glob"))
 	for _, name := range tracked {
 		t.known[name] = true
 	}
@@ -52,21 +53,21 @@ func newTree(record runstate.Workspace, tracked []string, settings map[string][]
 // findNew fails with the first file that is neither known nor ignored.
 func (t tree) findNew(ctx context.Context) error { return t.walk(ctx, ".", nil) }
 
-func (t tree) walk(ctx context.Context, dir string, ignores rules) error {
+func (t tree) walk(ctx context.Context, dir string, ignores ignore.Rules) error {
 	entries, err := os.ReadDir(filepath.Join(t.top, dir))
 	if err = errors.Join(err, context.Cause(ctx)); err != nil {
 		return fmt.Errorf("cannot tell whether it is saved: %w", err)
 	}
 	// One that cannot be read ignores nothing.
 	if text, err := beneath.ReadFile(t.top, path.Join(dir, ".gitignore"), maxRules); err == nil {
-		ignores = slices.Concat(ignores, gitignore(dir, string(text)))
+		ignores = slices.Concat(ignores, ignore.Git(dir, string(text)))
 	}
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
 		switch {
 		case t.known[name] && entry.Type()&^(fs.ModeSymlink|fs.ModeDir) != 0:
 			return fmt.Errorf("%.200q is no longer a file", name)
-		case t.known[name] && !entry.IsDir(), ignores.cover(name, entry.IsDir()), t.globs.cover(name, entry.IsDir()):
+		case t.known[name] && !entry.IsDir(), ignores.Cover(name, entry.IsDir()), t.globs.Cover(name, entry.IsDir()):
 		case !entry.IsDir():
 			return fmt.Errorf("it has new files that are not committed (%.200q)", name)
 		default:

@@ -1,4 +1,5 @@
-package workspace
+// Package ignore says which files a .gitignore or Fossil's ignore-glob covers. It does no I/O.
+package ignore
 
 import (
 	"regexp"
@@ -14,10 +15,11 @@ type rule struct {
 	negated bool
 }
 
-type rules []rule
+// Rules are patterns in the order in which they apply, so a folder's go after its parent's.
+type Rules []rule
 
-// cover reports whether the last rule that matches name ignores it.
-func (rs rules) cover(name string, isDir bool) bool {
+// Cover reports whether the last rule that matches name ignores it.
+func (rs Rules) Cover(name string, isDir bool) bool {
 	for _, r := range slices.Backward(rs) {
 		if (isDir || !r.dirOnly) && r.names.MatchString(name) {
 			return !r.negated
@@ -27,7 +29,7 @@ func (rs rules) cover(name string, isDir bool) bool {
 }
 
 // with adds r, unless its expression is malformed, when Git and Fossil too match nothing.
-func (rs rules) with(r rule, expression string) rules {
+func (rs Rules) with(r rule, expression string) Rules {
 	var err error
 	if r.names, err = regexp.Compile("(?s)^" + expression + "$"); err != nil {
 		return rs
@@ -35,8 +37,8 @@ func (rs rules) with(r rule, expression string) rules {
 	return append(rs, r)
 }
 
-// gitignore reads the .gitignore of the folder dir.
-func gitignore(dir, text string) (rs rules) {
+// Git reads the .gitignore of the folder dir.
+func Git(dir, text string) (rs Rules) {
 	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
 		line = strings.TrimRight(line, "\r\n")
 		pattern := strings.TrimRight(line, " ")
@@ -74,8 +76,8 @@ func gitignore(dir, text string) (rs rules) {
 	return rs
 }
 
-// fossilGlobs reads Fossil's ignore-glob: patterns, perhaps quoted, between commas or white space.
-func fossilGlobs(text string) (rs rules) {
+// Fossil reads Fossil's ignore-glob: patterns, perhaps quoted, between commas or white space.
+func Fossil(text string) (rs Rules) {
 	item := regexp.MustCompile(`(?m)^\s*#.*|"([^"]*)"|'([^']*)'|([^\s,]+)`)
 	for _, match := range item.FindAllStringSubmatch(strings.TrimPrefix(text, "\uFEFF"), -1) {
 		if glob := match[1] + match[2] + match[3]; glob != "" {
