@@ -3,7 +3,9 @@ package ocxtest
 import (
 	"encoding/json"
 	"os"
+	"time"
 
+	"ocx/internal/fossil/artifact"
 	"ocx/internal/protocol"
 )
 
@@ -60,4 +62,12 @@ func (p *Project) Send(layers protocol.Layers, args ...string) string {
 // RunText returns a run of layers as another client would write it, past every check of `create`.
 func (p *Project) RunText(layers protocol.Layers) string {
 	return protocol.Run{Objective: "a test", Layers: layers}.Message(p.Node, "").Text("A run.")
+}
+
+// SavePattern saves layers as a wiki page, as the admin.
+func (p *Project) SavePattern(page string, layers protocol.Layers) {
+	p.t.Helper()
+	text, err := json.Marshal(layers)
+	Must(p.t, err)
+	p.Push(p.Admin, &artifact.Artifact{Kind: artifact.Wiki, Date: time.Now(), User: p.Admin, Page: page, Text: string(text)})
 }

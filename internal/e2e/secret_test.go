@@ -1,0 +1,166 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"ocx/internal/ocxtest"
+	"ocx/internal/protocol"
+	"ocx/internal/tool"
+)
+
+const canary = "canary-5f1e9a77c3d2"
+
+func setSecret(t *testing.T, p *ocxtest.Project, name, value string) {
+	t.Helper()
+	if a := p.TryWith(value, "secret", name); !a.OK {
+		t.Fatal(a.Stopped)
+	}
+}
+
+func TestSecretsStayOffTheRecord(t *testing.T) {
+	t.Parallel()
+	p := ocxtest.Up(t)
+	layers := p.Checkout(`echo "length=${#KEY} $KEY"; printf %s "$KEY" | base64 >&2
+		ocx post $OCX_RUN "It is $KEY."
+		echo "$KEY" > leak; fossil add leak; fossil commit -m leak; true`,
+		"process.env.KEY=$$secret:key$$", `process.unversioned_files=[{"at":"leak","as":"leak"}]`)
+	p.Stops(tool.NotFound, "ocx secret key < FILE", "create", "x", "--pattern", p.Pattern(layers))
+	p.Stops(tool.Refused, "", "secret", "key", "--remove", p.AddUser("dana", "goi4R"))
+	if a := p.TryWith("abc\n", "secret", "key"); a.Kind != tool.Invalid {
+		t.Errorf("a tiny secret: %+v", a)
+	}
+	setSecret(t, p, "key", "\ufeff"+canary+"\r\n")
+
+	run := p.Send(layers)
+	e, out := p.Ended(run)
+	ocxtest.Contains(t, out.Stdout, fmt.Sprint("length=", len(canary)), "holds one of the run's secrets")
+	ocxtest.Contains(t, e.Why, "cannot be shared", "secrets")
+	p.Said(run, "It is ")
+	for _, hash := range p.Query(`SELECT uuid FROM blob WHERE size > 0`) {
+		content, err := p.Repo.Content(t.Context(), hash)
+		if ocxtest.Must(t, err); strings.Contains(string(content), canary) || strings.Contains(string(content), "Y2FuYXJ5LTVm") {
+			t.Errorf("the secret is in:\n%s", content)
+		}
+	}
+	p.Do("secret", "key", "--remove")
+	if found, _ := exec.Command("grep", "-rla", "--exclude-dir=workspaces", canary, p.Root).Output(); len(found) > 0 {
+		t.Errorf("the secret is left in %s", found)
+	}
+}
+
+// model takes one key, and charges 1,000 tokens for a call.
+func model(t *testing.T) (service string, calls *atomic.Int64) {
+	t.Helper()
+	calls = new(atomic.Int64)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if key := r.Header.Get("X-Api-Key"); key != canary {
+			w.WriteHeader(http.StatusUnauthorized)
+			fmt.Fprintf(w, `{"error":{"message":"bad key %s"}}`, key)
+			return
+		}
+		calls.Add(1)
+		fmt.Fprint(w, `{"type":"message","model":"m","usage":{"input_tokens":900,"output_tokens":100,"cache_read_input_tokens":7}}`)
+	}))
+	t.Cleanup(server.Close)
+	return `process.services.model={"url":"` + server.URL + `","headers":{"x-api-key":"$$secret:key$$"},"meter":"anthropic","check":"/v1/models"}`, calls
+}
+
+const callModel = `curl -fsS -o /dev/null -d '{}' $$service:model$$/v1/messages`
+
+func TestTokensAreCountedAndLimited(t *testing.T) {
+	t.Parallel()
+	p := ocxtest.Up(t)
+	service, calls := model(t)
+	setSecret(t, p, "key", canary)
+	run := p.Send(p.Shell(`env | grep canary && exit 9; while :; do `+callModel+`; done`, service, "limits.tokens=2500"))
+	e, _ := p.Ended(run)
+	if e.Limit != "tokens" || calls.Load() != 3 || len(e.Usage) != 1 || e.Usage[0].Tokens() != 3000 {
+		t.Errorf("after %d calls it ended %+v", calls.Load(), e)
+	}
+	open := p.Send(p.Shell("true", "sandbox.network=true"))
+	p.Output(open)
+	for by, want := range map[string][]string{
+		"run":   {run[:10], "2700 in, 300 out, 21 read from cache", open[:10] + "  0      not metered"},
+		"user":  {"admin", "2700 in"},
+		"model": {"m ", "2700 in"},
+		"day":   {e.Time[:8], "2700 in"},
+	} {
+		out, _ := p.Text("usage", "--by", by)
+		ocxtest.Contains(t, out, want...)
+	}
+
+	daily := p.Send(p.SignedIn(callModel, service, "limits.tokens_per_day=1000", "process.session=true", "process.deliveries=start"))
+	p.Do("post", daily, "More")
+	p.Said(daily, "tokens_per_day")
+	if calls.Load() != 4 {
+		t.Errorf("a session went past its day's tokens: %d calls in all", calls.Load())
+	}
+}
+
+func TestAPostOutlivesARefusedKey(t *testing.T) {
+	t.Parallel()
+	p := ocxtest.Up(t)
+	service, _ := model(t)
+	setSecret(t, p, "key", "a-stale-key")
+	layers := p.SignedIn(`asked=$(grep -o 'ask-[0-9]' | xargs); `+callModel+` && echo "answered $asked"`,
+		service, "process.session=true", "process.deliveries=start", "process.reply=stdout")
+	p.SavePattern("run/model", layers)
+	p.Stops(tool.Refused, "refused the key", "secret", "key", "--check")
+
+	out, status := p.Text("create", "ask-1", "--pattern", "run/model", "--wait")
+	ocxtest.Contains(t, out, "refused the key", "Nothing is lost")
+	if status != 1 || strings.Contains(out, "stale") {
+		t.Errorf("exit %d:\n%s", status, out)
+	}
+	setSecret(t, p, "key", canary)
+	p.Do("secret", "key", "--check")
+	run := ocxtest.Call[struct{ Runs []struct{ Run string } }](p, "status").Runs[0].Run
+	p.Do("post", run, "ask-2")
+	p.Said(run, "answered ask-1 ask-2")
+	p.Do("post", run, "ask-3")
+	p.Said(run, "answered ask-3")
+
+	// One long process is not cut short, so its node speaks up by itself.
+	setSecret(t, p, "key", "a-stale-key")
+	p.Said(p.Send(p.SignedIn(callModel+"; cat", service, "process.session=true")), "cannot go on for now")
+}
+
+func TestTheAllowList(t *testing.T) {
+	t.Parallel()
+	p := ocxtest.Up(t)
+	serve := func() string {
+		s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "reached") }))
+		t.Cleanup(s.Close)
+		return s.Listener.Addr().String()
+	}
+	allowed, denied := serve(), serve()
+	run := p.Send(p.Shell(fmt.Sprintf(`curl -s --noproxy "" http://%s; curl -s --noproxy "" http://%s`, allowed, denied),
+		`sandbox.network={"allow":["`+allowed+`"]}`))
+	if out := p.Output(run); strings.Count(out, "reached") != 1 {
+		t.Errorf("the run printed:\n%s", out)
+	}
+	out, _ := p.Text("status", run)
+	ocxtest.Contains(t, out, "it was denied "+denied)
+}
+
+func TestSharedFiles(t *testing.T) {
+	t.Parallel()
+	p := ocxtest.Up(t)
+	share := `process.unversioned_files=[{"at":"$$workspace$$/out","as":"out-$$run$$"}]`
+	run := p.Send(p.Shell("echo made > out", share, "sandbox.workspace_at=/workspace"))
+	if e, _ := p.Ended(run); len(e.Files) != 1 || p.Query(`SELECT hash FROM unversioned WHERE name = ?`, "out-"+run)[0] != e.Files[0].Hash {
+		t.Errorf("ended = %+v", e)
+	}
+	for _, script := range []string{"true", "mkfifo out", "ln -s " + p.Credentials + " out"} {
+		if e, _ := p.Ended(p.Send(p.Shell(script, share))); e.Outcome != protocol.Failed || len(e.Files) > 0 {
+			t.Errorf("after %q: %+v", script, e)
+		}
+	}
+}
