@@ -12,6 +12,7 @@ import (
 	"ocx/internal/cli"
 	"ocx/internal/tool"
 	"ocx/internal/tools/about"
+	"ocx/internal/tools/checkout"
 	"ocx/internal/tools/host"
 	"ocx/internal/tools/repos"
 	"ocx/internal/tools/runs"
@@ -26,8 +27,10 @@ func Tools() []*tool.Tool {
 		[]*tool.Tool{upTool, serveTool, daemonTool, watchTool, healthTool},
 		[]*tool.Tool{runs.Create, runs.Status, runs.Stop, runs.Resume, runs.Rerun, runs.Patterns, runs.Secret, runs.Usage},
 		[]*tool.Tool{runs.Environment},
+		[]*tool.Tool{checkout.Objective},
 		host.Tools(),
 		[]*tool.Tool{talk.Post, talk.Thread, talk.Ticket, talk.Receipt},
+		checkout.Tools(),
 		[]*tool.Tool{repos.Project},
 		[]*tool.Tool{about.List, about.Describe, about.Echo},
 	)

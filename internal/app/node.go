@@ -13,7 +13,7 @@ import (
 )
 
 var daemonTool = tool.Define(tool.Spec{
-	Name: "daemon", Group: group, Where: tool.Host, Changes: true,
+	Name: "daemon", Group: group, Where: tool.Host, Changes: true, Foreground: true,
 	Doc: "Be a node: take the runs that are addressed to a login, and start a watcher for each. Runs go on when it ends.",
 }, runDaemon)
 
@@ -48,7 +48,7 @@ func runDaemon(ctx context.Context, call *tool.Call, in daemonInput) (daemonResu
 }
 
 var watchTool = tool.Define(tool.Spec{
-	Name: "watch", Group: group, Where: tool.Host, Changes: true,
+	Name: "watch", Group: group, Where: tool.Host, Changes: true, Foreground: true,
 	Doc: "See one run through on this machine. The daemon starts this; people seldom need to.",
 }, watch)
 

@@ -19,7 +19,7 @@ import (
 )
 
 var serveTool = tool.Define(tool.Spec{
-	Name: "serve", Group: group, Where: tool.Host, Changes: true,
+	Name: "serve", Group: group, Where: tool.Host, Changes: true, Foreground: true,
 	Doc: "Serve a project, and run nothing here. It answers Fossil's pages and sync, the tools, and nodes.",
 }, serve)
 

@@ -15,7 +15,7 @@ import (
 )
 
 var upTool = tool.Define(tool.Spec{
-	Name: "up", Group: group, Where: tool.Host, Changes: true,
+	Name: "up", Group: group, Where: tool.Host, Changes: true, Foreground: true,
 	Doc: "Serve a project and take its runs on this machine, in one command. The first time, it makes the project, its admin and its node; after that it carries on with them.",
 }, up)
 

@@ -148,19 +148,23 @@ func mayCommit(s Sender, a *artifact.Artifact, in Setting) error {
 			return fmt.Errorf("it sets the tag %s, and a run's check-in may only name its own branch", strings.TrimPrefix(t.Name, "sym-"))
 		}
 	}
-	allows := func(glob string) bool {
-		ok, _ := path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(branch, "/", "\x00")) // * covers / too
-		return ok
-	}
 	switch {
 	case branch == "":
 		return errors.New("it is on no branch")
 	case in.Branches != nil && len(in.Branches) == 0:
 		return errors.New("this run may commit to no branch")
-	case in.Branches != nil && !slices.ContainsFunc(in.Branches, allows):
+	case !AmongBranches(in.Branches, branch):
 		return fmt.Errorf("it is on the branch %s, and this run may commit only to %s", branch, strings.Join(in.Branches, ", "))
 	}
 	return nil
+}
+
+// AmongBranches reports whether one of a run's globs covers a branch. Nil covers any.
+func AmongBranches(globs []string, branch string) bool {
+	return globs == nil || slices.ContainsFunc(globs, func(glob string) bool {
+		ok, _ := path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(branch, "/", "\x00")) // * covers / too
+		return ok
+	})
 }
 
 func mayTag(s Sender, a *artifact.Artifact) error {

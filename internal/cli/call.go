@@ -2,20 +2,20 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"net/url"
-	"os"
 	"strings"
-	"sync"
 
-	"ocx/internal/client"
-	"ocx/internal/root"
+	"ocx/internal/local"
+	"ocx/internal/mcp"
 	"ocx/internal/tool"
 )
 
 // call runs the tool and shows its answer. It returns an error only for wrong usage.
 func (inv *invocation) call(ctx context.Context, t *tool.Tool, words url.Values) error {
-	if inv.repository != "" && (inv.server != "" || inv.credentials != "") {
-		return tool.Errorf(tool.Invalid, "-R works on a file with no server, so it cannot go with --server or --credentials")
+	door, err := inv.door()
+	if err != nil {
+		return err
 	}
 	args, err := inv.readArgs(ctx, t, words)
 	if err != nil && ctx.Err() == nil {
@@ -25,9 +25,8 @@ func (inv *invocation) call(ctx context.Context, t *tool.Tool, words url.Values)
 
 	var answer tool.Answer
 	if err == nil {
-		answer, err = inv.answer(ctx, t, args)
-	}
-	if err != nil {
+		answer = door.Answer(ctx, t, args)
+	} else {
 		answer = tool.Stopped(t.Name, err)
 	}
 	if interrupted(ctx, answer) {
@@ -45,74 +44,30 @@ func interrupted(ctx context.Context, answer tool.Answer) bool {
 		(strings.HasSuffix(answer.Stopped, ctx.Err().Error()) || strings.HasSuffix(answer.Stopped, context.Cause(ctx).Error()))
 }
 
-// answer returns an error if it did not get as far as the tool.
-func (inv *invocation) answer(ctx context.Context, t *tool.Tool, args tool.Args) (tool.Answer, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return tool.Answer{}, tool.Errorf(tool.Setup, "cannot find the working folder: %w", err).WithFix("cd to one that exists")
+// door returns the way to the tools that the flags describe.
+func (inv *invocation) door() (local.Door, error) {
+	if inv.repository != "" && (inv.server != "" || inv.credentials != "") {
+		return local.Door{}, tool.Errorf(tool.Invalid, "-R works on a file with no server, so it cannot go with --server or --credentials")
 	}
-	if err := args.Prepare(ctx, dir); err != nil {
-		return tool.Answer{}, err
-	}
-	call := &tool.Call{}
-	if inv.repository != "" {
-		direct, closeFile, err := inv.openDirect(ctx)
-		if err != nil {
-			return tool.Answer{}, err
-		}
-		defer closeFile()
-		*call = *direct
-	}
-	if t.Where != tool.Server {
-		home, err := root.Find(inv.root)
-		// A run has checkouts, but need not have a home.
-		if err != nil && t.Where == tool.Host {
-			return tool.Answer{}, tool.Errorf(tool.Setup, "%w", err)
-		}
-		call.Root = string(home)
-	}
-	call.Door, call.Tools, call.Dir, call.DryRun = tool.DoorCLI, inv.Tools, dir, args.DryRun
-	call.OnProgress, call.OnReady = inv.output.progress, inv.output.ready
-	call.Remote = sync.OnceValues(func() (tool.Remote, error) {
-		if inv.repository != "" {
-			return tool.Local(call), nil
-		}
-		server, err := client.Find(ctx, client.Hints{Server: inv.server, Credentials: inv.credentials, Root: inv.root, Dir: dir})
-		if err != nil {
-			return nil, err
-		}
-		if args.DryRun {
-			server = server.WithDryRun()
-		}
-		return server, nil
-	})
-
-	if t.Where != tool.Server || inv.repository != "" {
-		return t.Follow(ctx, call, lazyRemote(call.Remote), args, t.Run(ctx, call, args)), nil
-	}
-	remote, err := call.Remote()
-	if err != nil {
-		return tool.Answer{}, err
-	}
-	server := remote.(*client.Client)
-	call.URL = server.URL()
-	return t.Follow(ctx, call, server, args, server.Forward(ctx, t, args)), nil
+	return local.Door{
+		Name: tool.DoorCLI, Tools: inv.Tools, Direct: inv.Direct,
+		Root: inv.root, Server: inv.server, Credentials: inv.credentials, Repository: inv.repository,
+		OnProgress: inv.output.progress, OnReady: inv.output.ready,
+	}, nil
 }
 
-func (inv *invocation) openDirect(ctx context.Context) (*tool.Call, func(), error) {
-	if inv.Direct == nil {
-		return nil, nil, tool.Errorf(tool.Setup, "this build of OCX cannot work on a repository file").WithFix("give --server URL instead")
-	}
-	return inv.Direct(ctx, inv.repository)
-}
-
-// A lazyRemote looks for the server only if it is called.
-type lazyRemote func() (tool.Remote, error)
-
-func (find lazyRemote) Call(ctx context.Context, name string, in, out any) error {
-	remote, err := find()
+// serveMCP hands the standard streams to the other door. It returns an error only for wrong usage.
+func (inv *invocation) serveMCP(ctx context.Context) error {
+	door, err := inv.door()
 	if err != nil {
 		return err
 	}
-	return remote.Call(ctx, name, in, out)
+	err = mcp.Serve(ctx, mcp.Options{
+		Door: door, Version: inv.Version, DryRun: inv.dryRun, Stdin: inv.Stdin, Stdout: inv.Stdout, Stderr: inv.Stderr,
+	})
+	if err != nil {
+		inv.output.warn(refusalPage(tool.Stopped("", fmt.Errorf("serving MCP: %w", err)), false))
+		inv.status = exitStopped
+	}
+	return nil
 }

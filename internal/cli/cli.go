@@ -1,9 +1,9 @@
 // Package cli is the command-line door.
 //
-// [Main] turns a command line into a call of one tool. It runs host and checkout
-// tools in this process, and forwards server tools to the server, or with -R
-// runs them on a repository file. It builds the command of the named tool
-// alone; the whole tree is built only for help and completion.
+// [Main] turns a command line into a call of one tool, which package local
+// carries out, or with --mcp hands its streams to package mcp. It builds the
+// command of the named tool alone; the whole tree is built only for help and
+// completion.
 //
 // With --json, standard output gets exactly one line, the answer, even for
 // wrong usage. Otherwise it gets the result's page, and standard error gets

@@ -28,6 +28,7 @@ func (inv *invocation) execute(ctx context.Context, line commandLine) error {
 		return err
 	}
 
+	var serveMCP bool
 	root := &cobra.Command{
 		Use:           "ocx",
 		Version:       inv.Version,
@@ -35,6 +36,9 @@ func (inv *invocation) execute(ctx context.Context, line commandLine) error {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(*cobra.Command, []string) error {
+			if serveMCP {
+				return inv.serveMCP(ctx)
+			}
 			if inv.json {
 				return tool.Errorf(tool.Invalid, "no tool is named").WithFix("ocx --json list")
 			}
@@ -43,6 +47,7 @@ func (inv *invocation) execute(ctx context.Context, line commandLine) error {
 		},
 	}
 	inv.define(root.PersistentFlags())
+	root.Flags().BoolVar(&serveMCP, "mcp", false, mcpUsage)
 	for _, t := range tools {
 		root.AddCommand(inv.command(t))
 	}

@@ -9,7 +9,10 @@ import (
 	"ocx/internal/tool"
 )
 
-const purpose = "OCX lets people and AI agents work together through one Fossil repository."
+const (
+	purpose  = "OCX lets people and AI agents work together through one Fossil repository."
+	mcpUsage = "offer the tools to an agent, over MCP on standard input and output"
+)
 
 // addHelp replaces cobra's help, except for the commands that are cobra's own.
 func (inv *invocation) addHelp(root *cobra.Command) {
@@ -88,6 +91,7 @@ func toolsPage(tools []*tool.Tool) *tool.Page {
 	})
 	page.Table(nil, rows)
 	page.Next("ocx help TOOL", "how to use one tool")
+	page.Next("ocx --mcp", mcpUsage)
 	page.Next("ocx completion --help", "completion for your shell")
 	return page
 }

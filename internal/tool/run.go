@@ -22,6 +22,9 @@ func (t *Tool) Withheld(door string, caller Caller) string {
 // a host or checkout tool sends it.
 func (t *Tool) Admit(door string, caller Caller) error {
 	switch {
+	case t.Foreground && door == DoorStdio:
+		return Errorf(Refused, "%s needs a terminal or a process of its own", t.Name).
+			WithFix("at a command line: ocx %s", t.Command())
 	case t.Where != Server && (door == DoorCLI || door == DoorStdio):
 		return nil
 	case t.Where == Checkout:
@@ -30,6 +33,13 @@ func (t *Tool) Admit(door string, caller Caller) error {
 	case t.Where == Host:
 		return Errorf(Refused, "%s works on your own machine, which the server cannot reach", t.Name).
 			WithFix("at a command line: ocx %s", t.Command())
+	}
+	return t.Permit(caller)
+}
+
+// Permit fails unless the caller holds one of the letters that the tool needs.
+func (t *Tool) Permit(caller Caller) error {
+	switch {
 	case t.Needs == "" || caller.Has(t.Needs):
 		return nil
 	case caller.Login == "":

@@ -74,6 +74,10 @@ type Spec struct {
 	Needs   string // any one of these Fossil capability letters; "" for none
 	Where   Place
 	Changes bool // whether it can change anything
+
+	// Foreground marks a host tool that holds a terminal, or goes on until it is
+	// stopped. Only the command line offers it.
+	Foreground bool
 }
 
 // Command is the name as it is written at the command line.

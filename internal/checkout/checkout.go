@@ -1,0 +1,155 @@
+// Package checkout reads, changes, tests and commits the files of a Fossil checkout, for a caller
+// who may be a model with no other way to them.
+//
+// The checkout's files are those that Fossil tracks, and the new ones that no .gitignore or
+// ignore-glob covers: what a save would commit. A [Snapshot] is their content at one moment. When a
+// test passes, a digest of the snapshot and of the test's command is noted in Fossil's database of
+// the checkout. So the note is no file of the tree, every process sees it whatever its environment,
+// and any change to the files, by any means, outdates it.
+//
+// The package keeps to these rules:
+//
+//   - No path or link leads out of the checkout, or into Fossil's own files.
+//   - Only regular files are read, so nothing waits on a pipe or a device.
+//   - Every answer is bounded, however long the lines or many the hits.
+//   - Text is given and taken with plain line endings; a file keeps its own, and its byte-order mark.
+//
+// These rules keep a caller from mistakes. They are no sandbox: a test runs whatever the files say.
+package checkout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"ocx/internal/tool"
+)
+
+// databases are the names, old and new, of Fossil's database at the top of a checkout.
+var databases = []string{".fslckout", "_FOSSIL_"}
+
+// A Checkout is an open checkout. What it knows from Fossil dates from [Open], or from [Checkout.Lock].
+type Checkout struct {
+	Top     string // absolute, with no link in it
+	Checkin string // the check-in that the files started from
+	Branch  string // that check-in's
+
+	root       *os.Root
+	repository string              // from Top
+	facts      map[string][]string // the rows of factsQuery
+}
+
+// Around returns the top of the checkout that holds dir.
+func Around(dir string) (string, error) {
+	for top := dir; ; top = filepath.Dir(top) {
+		for _, name := range databases {
+			if info, err := os.Stat(filepath.Join(top, name)); err == nil && info.Mode().IsRegular() {
+				return filepath.EvalSymlinks(top)
+			}
+		}
+		if top == filepath.Dir(top) {
+			return "", tool.Errorf(tool.Setup, "%s is in no Fossil checkout", dir).WithFix("cd to one, or make one with: fossil open URL")
+		}
+	}
+}
+
+// Open opens the checkout that holds dir.
+func Open(ctx context.Context, dir string) (_ *Checkout, err error) {
+	c := &Checkout{}
+	if c.Top, err = Around(dir); err != nil {
+		return nil, err
+	}
+	if err := c.load(ctx); err != nil {
+		return nil, err
+	}
+	if c.root, err = os.OpenRoot(c.Top); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Close releases the checkout's folder.
+func (c *Checkout) Close() error { return c.root.Close() }
+
+// factsQuery gives a repository's settings before the user's, so the first row of a name counts.
+const factsQuery = `SELECT name, value FROM vvar
+	UNION ALL SELECT iif(deleted, 'removed', 'tracked'), pathname FROM vfile
+	UNION ALL SELECT 'branch', value FROM tagxref JOIN tag USING (tagid)
+		WHERE tagname = 'branch' AND tagtype > 0 AND rid = (SELECT value FROM vvar WHERE name = 'checkout')
+	UNION ALL SELECT name, value FROM config WHERE name IN ('ignore-glob', 'manifest', 'allow-symlinks', 'last-sync-url')
+	UNION ALL SELECT name, value FROM global_config WHERE name IN ('ignore-glob', 'manifest', 'allow-symlinks')`
+
+func (c *Checkout) load(ctx context.Context) (err error) {
+	if c.facts, err = c.query(ctx, factsQuery); err != nil {
+		return err
+	}
+	c.Checkin, c.Branch = c.fact("checkout-hash"), c.fact("branch")
+	repository := c.fact("repository")
+	if !filepath.IsAbs(repository) {
+		repository = filepath.Join(c.Top, repository)
+	}
+	if repository, err = filepath.EvalSymlinks(repository); err == nil {
+		c.repository, err = filepath.Rel(c.Top, repository)
+	}
+	return err
+}
+
+func (c *Checkout) fact(name string) string {
+	if values := c.facts[name]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+// setting returns a setting that the checkout may hold as a file, which then comes first.
+func (c *Checkout) setting(name string) string {
+	if versioned, err := c.readFile(".fossil-settings/" + name); err == nil {
+		return string(versioned)
+	}
+	return c.fact(name)
+}
+
+func isOn(setting string) bool {
+	return !slices.Contains([]string{"", "0", "off", "no", "false"}, strings.ToLower(strings.TrimSpace(setting)))
+}
+
+// isFossils reports whether name is a database of Fossil's, or a file that SQLite keeps beside one.
+// Case is ignored, as some file systems ignore it.
+func (c *Checkout) isFossils(name string) bool {
+	for _, suffix := range []string{"", "-journal", "-wal", "-shm"} {
+		same := func(database string) bool { return strings.EqualFold(path.Base(name), database+suffix) }
+		if strings.EqualFold(name, c.repository+suffix) || slices.ContainsFunc(databases, same) {
+			return true
+		}
+	}
+	return false
+}
+
+// Lock waits until no other caller is editing or saving the checkout. Agents make several calls at
+// once, and two edits of one file must both land.
+func (c *Checkout) Lock(ctx context.Context) (unlock func(), err error) {
+	ctx, cancel := context.WithTimeout(ctx, fossilPatience)
+	defer cancel()
+	top, err := c.root.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	try := func() error { return syscall.Flock(int(top.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) }
+	for err = try(); errors.Is(err, syscall.EWOULDBLOCK) && ctx.Err() == nil; err = try() {
+		time.Sleep(10 * time.Millisecond)
+	}
+	if err == nil {
+		err = c.load(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("waiting for another edit or save of the checkout: %w", err), top.Close())
+	}
+	return func() { top.Close() }, nil
+}

@@ -1,0 +1,125 @@
+package checkout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"ocx/internal/fossil"
+	"ocx/internal/tool"
+)
+
+// namesPerCommand keeps a command line well within the system's limit.
+const namesPerCommand = 200
+
+// A Change is one way in which the files differ from their check-in.
+type Change struct {
+	Path string `json:"path"`
+	How  string `json:"how" doc:"new, or Fossil's word: edited, missing, added, deleted, renamed, conflict and so on"`
+}
+
+// Changes returns what a commit would hold.
+func (c *Checkout) Changes(ctx context.Context) ([]Change, error) {
+	files, err := c.files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	said, _, err := c.run(ctx, "changes", "--hash", "--classify")
+	if err != nil {
+		return nil, err
+	}
+	changes := []Change{}
+	for line := range strings.Lines(said) {
+		how, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		changes = append(changes, Change{strings.TrimLeft(name, " "), strings.ToLower(how)})
+	}
+	for _, f := range files {
+		if f.isNew {
+			changes = append(changes, Change{f.name, "new"})
+		}
+	}
+	return changes, nil
+}
+
+// Commit commits every change as login, on a branch that is made if it is not the present one.
+// It pulls first, so that Fossil can refuse to fork a branch that has moved on.
+func (c *Checkout) Commit(ctx context.Context, login, branch, comment string) error {
+	if c.fact("last-sync-url") != "" && branch == c.Branch {
+		if _, _, err := c.run(ctx, "pull"); err != nil {
+			return err
+		}
+	}
+	if err := c.track(ctx); err != nil {
+		return err
+	}
+	// Given as an argument, a comment could pass for an option.
+	message, err := os.CreateTemp("", "ocx-comment-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(message.Name())
+	_, err = message.WriteString(comment)
+	version, versionErr := fossil.Version(ctx)
+	if err = errors.Join(err, message.Close(), versionErr); err != nil {
+		return err
+	}
+	args := []string{"commit", "--nosync", "--hash", "--no-prompt", "--no-warnings", "--user-override", login, "-M", message.Name()}
+	if branch != c.Branch {
+		args = append(args, "--branch", branch)
+	}
+	if version >= "2.26" {
+		args = append(args, "--no-verify-comment") // or it refuses a comment that looks like a broken link
+	}
+	if _, _, err := c.run(ctx, args...); err != nil {
+		if strings.Contains(err.Error(), "would fork") {
+			return tool.Errorf(tool.Conflict, "%s has newer check-ins than the one that you changed", branch).
+				WithFix("fossil update, then test and save again")
+		}
+		return err
+	}
+	return c.load(ctx)
+}
+
+// track tells Fossil of the files that are new or gone.
+func (c *Checkout) track(ctx context.Context) error {
+	files, err := c.files(ctx)
+	if err != nil {
+		return err
+	}
+	var added, removed []string
+	for _, f := range files {
+		switch {
+		case f.mode.Type() == fs.ModeSymlink && !isOn(c.fact("allow-symlinks")):
+			return tool.Errorf(tool.Refused, "%.200q is a link, and Fossil would commit what it leads to", f.name).
+				WithFix("remove it, ignore it, or: fossil settings allow-symlinks on")
+		case f.isNew:
+			added = append(added, "./"+f.name)
+		case f.missing:
+			removed = append(removed, "./"+f.name)
+		}
+	}
+	return cmp.Or(c.runOn(ctx, removed, "forget"), c.runOn(ctx, added, "add", "--force", "--dotfiles"))
+}
+
+func (c *Checkout) runOn(ctx context.Context, names []string, args ...string) error {
+	for some := range slices.Chunk(names, namesPerCommand) {
+		if _, _, err := c.run(ctx, slices.Concat(args, some)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Push sends the server what it lacks, and returns the end of what Fossil said. Fossil's exit status
+// does not tell whether the server took it, so the caller must ask the server.
+func (c *Checkout) Push(ctx context.Context) string {
+	stdout, stderr, err := c.run(ctx, "push")
+	if err != nil {
+		return err.Error()
+	}
+	return lastWords(stdout + stderr)
+}

@@ -1,0 +1,80 @@
+package checkout
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"ocx/internal/fossil"
+	"ocx/internal/protocol"
+	"ocx/internal/tool"
+)
+
+// fossilPatience is the time that Fossil's own server allows a sync.
+const fossilPatience = 10 * time.Minute
+
+// command prepares a program to run at the top of the checkout, with the caller's environment. In a
+// session of its own it cannot prompt on a terminal, and all that it started ends when ctx does.
+func (c *Checkout) command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir = c.Top
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = time.Second // something that it started may keep the pipes open
+	return cmd
+}
+
+// run runs Fossil, and returns its standard output and standard error.
+func (c *Checkout) run(ctx context.Context, args ...string) (stdout, stderr string, err error) {
+	program, err := fossil.Program()
+	if err != nil {
+		return "", "", tool.Errorf(tool.Setup, "%w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, fossilPatience)
+	defer cancel()
+	var out, errOut bytes.Buffer
+	cmd := c.command(ctx, program, args...)
+	cmd.Stdout, cmd.Stderr = &out, &errOut
+	if err = cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return "", "", tool.Errorf(tool.Setup, "fossil %s failed (%w): %s", args[0], cmp.Or(ctx.Err(), err), lastWords(out.String()+errOut.String()))
+	}
+	return out.String(), errOut.String(), nil
+}
+
+// lastWords returns the end of what Fossil said, on one line.
+func lastWords(said string) string {
+	return strings.Join(strings.Fields(protocol.Printable(said[max(len(said)-1000, 0):])), " ")
+}
+
+// query returns the second column of a query's rows, by the first. Both travel as hex, whatever they hold.
+func (c *Checkout) query(ctx context.Context, query string) (map[string][]string, error) {
+	said, _, err := c.run(ctx, "sql", "--readonly", ".timeout 30000", ".mode list",
+		"WITH rows(key, value) AS ("+query+") SELECT hex(key || ' ' || value) FROM rows")
+	if err != nil {
+		return nil, err
+	}
+	rows := map[string][]string{}
+	for line := range strings.Lines(said) {
+		row, err := hex.DecodeString(strings.TrimSpace(line))
+		if err != nil {
+			return nil, fmt.Errorf("asked about the checkout, Fossil said %.200q", line)
+		}
+		key, value, _ := strings.Cut(string(row), " ")
+		rows[key] = append(rows[key], value)
+	}
+	return rows, nil
+}
+
+// note keeps a value in Fossil's database of the checkout, where [Checkout.fact] finds it.
+func (c *Checkout) note(ctx context.Context, name, value string) error {
+	c.facts[name] = []string{value}
+	_, _, err := c.run(ctx, "sql", ".timeout 30000", fmt.Sprintf("REPLACE INTO vvar VALUES (CAST(x'%x' AS TEXT), CAST(x'%x' AS TEXT))", name, value))
+	return err
+}

@@ -1,0 +1,68 @@
+package checkout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// How much of the end of a test's output is kept.
+const (
+	tailLines = 100
+	tailBytes = 16 << 10
+)
+
+// An Outcome is how one test went.
+type Outcome struct {
+	Name    string  `json:"name"`
+	Passed  bool    `json:"passed"`
+	Why     string  `json:"why,omitempty" doc:"how it ended, if it failed"`
+	Seconds float64 `json:"seconds"`
+	Output  string  `json:"output" doc:"the last 100 lines that it wrote"`
+}
+
+// Run runs a test, and notes whether it passed on the files, which are as the test finds them.
+func (c *Checkout) Run(ctx context.Context, t Test, files Snapshot) (Outcome, error) {
+	limited, cancel := context.WithTimeout(ctx, time.Duration(t.Timeout))
+	defer cancel()
+	var output tail
+	cmd := c.command(limited, t.Command[0], t.Command[1:]...)
+	cmd.Stdout, cmd.Stderr = &output, &output
+	began := time.Now()
+	err := cmd.Run()
+	if cmd.Process != nil {
+		_ = cmd.Cancel() // ends what the test left running, and fails if there is nothing
+	}
+	o := Outcome{Name: t.Name, Seconds: time.Since(began).Round(10 * time.Millisecond).Seconds(), Output: output.String()}
+	proof := ""
+	switch {
+	case ctx.Err() != nil:
+		return o, ctx.Err()
+	case err == nil || errors.Is(err, exec.ErrWaitDelay):
+		o.Passed, proof = true, t.proof(files)
+	case limited.Err() != nil:
+		o.Why = fmt.Sprintf("it was ended at its timeout of %s", t.Timeout)
+	default:
+		o.Why = err.Error()
+	}
+	return o, c.note(ctx, t.noteName(), proof)
+}
+
+// A tail keeps the end of what is written to it.
+type tail struct{ kept []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	if t.kept = append(t.kept, p...); len(t.kept) > tailBytes {
+		t.kept = slices.Delete(t.kept, 0, len(t.kept)-tailBytes)
+	}
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	lines := slices.Collect(strings.Lines(string(t.kept)))
+	return strings.Join(lines[max(len(lines)-tailLines, 0):], "")
+}
