@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -35,6 +36,9 @@ func (d *drafter) node(ctx context.Context, program, marker string) {
 		case name == "registry" || strings.HasPrefix(name, "@") && strings.HasSuffix(name, ":registry"):
 			if u := d.registry("npm's "+name, value); u != nil {
 				settings = append(settings, name+"="+u.String())
+				if u.Scheme == "https" && net.ParseIP(u.Hostname()) != nil {
+					d.note("Through a proxy, npm cannot check the certificate of a bare address. Give %s a name, in the page's npmrc and its allow.", u.Host)
+				}
 			}
 		case name == "cafile":
 			if at := d.certificates("npm cafile", value); at != "" {
