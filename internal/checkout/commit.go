@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
 
-	"ocx/internal/fossil"
 	"ocx/internal/tool"
 )
 
@@ -45,14 +45,37 @@ func (c *Checkout) Changes(ctx context.Context) ([]Change, error) {
 	return changes, nil
 }
 
-// Commit commits every change as login, on a branch that is made if it is not the present one.
-// It pulls first, so that Fossil can refuse to fork a branch that has moved on.
-func (c *Checkout) Commit(ctx context.Context, login, branch, comment string) error {
-	if c.fact("last-sync-url") != "" && branch == c.Branch {
-		if _, _, err := c.run(ctx, "pull"); err != nil {
-			return err
-		}
+// Pull fetches what is new on the server, so that Fossil can refuse to fork a branch that has moved on.
+func (c *Checkout) Pull(ctx context.Context) (err error) {
+	if c.fact("last-sync-url") != "" {
+		_, _, err = c.run(ctx, "pull")
 	}
+	return err
+}
+
+// Tip returns the newest check-in of a branch, or "" if the clone has no open branch of that name.
+func (c *Checkout) Tip(ctx context.Context, branch string) (string, error) {
+	rows, err := c.query(ctx, fmt.Sprintf(`SELECT 'tip', uuid FROM leaf JOIN blob USING (rid) JOIN event ON objid = rid
+		WHERE rid IN (SELECT rid FROM tagxref JOIN tag USING (tagid) WHERE tagname = 'branch' AND tagtype > 0 AND value = CAST(x'%x' AS TEXT))
+		AND rid NOT IN (SELECT rid FROM tagxref JOIN tag USING (tagid) WHERE tagname = 'closed' AND tagtype > 0)
+		ORDER BY event.mtime DESC LIMIT 1`, branch))
+	return strings.Join(rows["tip"], ""), err
+}
+
+// MoveTo merges the unsaved changes into another check-in's files.
+func (c *Checkout) MoveTo(ctx context.Context, checkin string) error {
+	// Fossil would overwrite a new file that it has not been told of.
+	if err := c.track(ctx); err != nil {
+		return err
+	}
+	if _, _, err := c.run(ctx, "update", "--nosync", checkin); err != nil {
+		return err
+	}
+	return c.load(ctx)
+}
+
+// Commit commits every change as login, on a branch that is made if it is not the present one.
+func (c *Checkout) Commit(ctx context.Context, login, branch, comment string) error {
 	if err := c.track(ctx); err != nil {
 		return err
 	}
@@ -63,16 +86,12 @@ func (c *Checkout) Commit(ctx context.Context, login, branch, comment string) er
 	}
 	defer os.Remove(message.Name())
 	_, err = message.WriteString(comment)
-	version, versionErr := fossil.Version(ctx)
-	if err = errors.Join(err, message.Close(), versionErr); err != nil {
+	if err = errors.Join(err, message.Close()); err != nil {
 		return err
 	}
 	args := []string{"commit", "--nosync", "--hash", "--no-prompt", "--no-warnings", "--user-override", login, "-M", message.Name()}
 	if branch != c.Branch {
 		args = append(args, "--branch", branch)
-	}
-	if version >= "2.26" {
-		args = append(args, "--no-verify-comment") // or it refuses a comment that looks like a broken link
 	}
 	if _, _, err := c.run(ctx, args...); err != nil {
 		if strings.Contains(err.Error(), "would fork") {
@@ -102,7 +121,7 @@ func (c *Checkout) track(ctx context.Context) error {
 			removed = append(removed, "./"+f.name)
 		}
 	}
-	return cmp.Or(c.runOn(ctx, removed, "forget"), c.runOn(ctx, added, "add", "--force", "--dotfiles"))
+	return cmp.Or(c.runOn(ctx, removed, "forget"), c.runOn(ctx, added, "add", "--force", "--dotfiles"), c.load(ctx))
 }
 
 func (c *Checkout) runOn(ctx context.Context, names []string, args ...string) error {

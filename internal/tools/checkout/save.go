@@ -56,10 +56,10 @@ func save(ctx context.Context, call *tool.Call, c *checkout.Checkout, in saveInp
 		return result, err
 	}
 	if result.Branch, result.Committed = c.Branch, len(changes) > 0; result.Committed {
-		if result.Note, err = requirePasses(ctx, c); err != nil {
+		result.Branch = w.branch(c.Branch)
+		if result.Note, err = prepare(ctx, call, c, result.Branch); err != nil {
 			return result, err
 		}
-		result.Branch = w.branch(c.Branch)
 		what := fmt.Sprintf("commit on %s (changes: %d)", result.Branch, len(changes))
 		if err := call.Change(what, func() error { return c.Commit(ctx, w.Login, result.Branch, comment) }); err != nil {
 			return result, err
@@ -80,6 +80,27 @@ func (in saveInput) comment() (string, error) {
 	demonstrates, demonstratesErr := record.Line("demonstrates", in.Demonstrates)
 	return fmt.Sprintf("%s\n\nIntent: %s\nExpression: %s\nDemonstrates: %s", title, intent, expression, demonstrates),
 		cmp.Or(titleErr, intentErr, expressionErr, demonstratesErr)
+}
+
+// prepare readies the checkout for a commit on branch, or says why there can be none yet.
+func prepare(ctx context.Context, call *tool.Call, c *checkout.Checkout, branch string) (note string, err error) {
+	if note, err = requirePasses(ctx, c); err != nil {
+		return "", err
+	}
+	if err := call.Change("pull", func() error { return c.Pull(ctx) }); err != nil || branch == c.Branch {
+		return note, err
+	}
+	tip, err := c.Tip(ctx, branch)
+	if err != nil || tip == "" {
+		return note, err
+	}
+	if err := call.Change("move the changes onto the branch "+branch, func() error { return c.MoveTo(ctx, tip) }); err != nil {
+		return "", err
+	}
+	if note, err = requirePasses(ctx, c); err != nil {
+		return "", fmt.Errorf("your changes are now merged with the earlier work on %s, and %w", branch, err)
+	}
+	return note, nil
 }
 
 // requirePasses fails unless every test has passed on the files as they now are.
