@@ -80,9 +80,12 @@ func TestEveryChoiceMakesAValidRun(t *testing.T) {
 func TestAgentsShareTheirConventions(t *testing.T) {
 	all := parsed(t)
 	shared := func(name string) (lines []string) {
-		steps := all[name].Workspace
-		for _, step := range steps[len(steps)-2:] {
-			lines = slices.Concat(lines, step.Command[4:])
+		for _, file := range []string{"$$workspace$$/instructions.md", "$$workspace$$/bin/fossil"} {
+			i := slices.IndexFunc(all[name].Workspace, func(s protocol.Step) bool { return slices.Contains(s.Command, file) })
+			if i < 0 {
+				t.Fatalf("no step of %s writes %s", name, file)
+			}
+			lines = append(lines, all[name].Workspace[i].Command...)
 		}
 		return lines
 	}
