@@ -74,11 +74,11 @@ type Stop struct {
 
 // Question asks a person to decide something.
 type Question struct {
-	Question   string   `json:"question"`
-	Options    []string `json:"options,omitempty"`
-	Stakes     string   `json:"stakes,omitempty"`
-	References []string `json:"references,omitempty"`
-	Run        string   `json:"run,omitempty" doc:"the run that asks"`
+	Question   string `json:"question"`
+	Options    Texts  `json:"options,omitempty"`
+	Stakes     string `json:"stakes,omitempty"`
+	References Texts  `json:"references,omitempty"`
+	Run        string `json:"run,omitempty" doc:"the run that asks"`
 }
 
 // Decision answers a question.

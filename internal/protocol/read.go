@@ -44,7 +44,7 @@ func readV2(keys map[string]json.RawMessage) Message {
 		Ended:    body[Ended](keys["ended"]),
 		Stop:     body[Stop](keys["stop"]),
 		Resume:   body[struct{}](keys["resume"]),
-		Question: body[Question](keys["question"]),
+		Question: readQuestion(keys),
 		Decision: body[Decision](keys["decision"]),
 	}
 }

@@ -17,7 +17,7 @@ const (
 
 // deliver gives a post to each session that hears it, and notes each that owes a person an explanation.
 func (x *indexer) deliver(ctx context.Context, p Post) error {
-	runs, err := x.runsAt(ctx, p.Place)
+	runs, err := x.audience(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (x *indexer) deliver(ctx context.Context, p Post) error {
 			continue
 		}
 		sessions++
-		if !authority.Hears(run.Run, run.State.User, p.Sender) {
+		if run.Hash != p.Answers && !authority.Hears(run.Run, run.State.User, p.Sender) {
 			if person {
 				err = errors.Join(err, x.noteUnheard(ctx, run, p))
 			}

@@ -26,13 +26,14 @@ CREATE TABLE run(seq INTEGER PRIMARY KEY, hash TEXT NOT NULL UNIQUE, place TEXT 
 	open INT NOT NULL, due INT NOT NULL, run TEXT NOT NULL);
 CREATE INDEX run_place ON run(place, open);
 CREATE INDEX run_open ON run(node) WHERE open;
+CREATE INDEX run_parent ON run(run ->> '$.sender.run') WHERE run ->> '$.sender.run' IS NOT NULL;
 CREATE INDEX run_due ON run(seq) WHERE due;
 CREATE TABLE delivery(run TEXT NOT NULL, seq INT NOT NULL, hash TEXT NOT NULL, cause TEXT NOT NULL, PRIMARY KEY (run, seq)) WITHOUT ROWID;
 CREATE INDEX delivery_hash ON delivery(run, hash);
 CREATE TABLE unheard(run TEXT NOT NULL, post TEXT NOT NULL, over INT NOT NULL);
 CREATE TABLE declined(run TEXT NOT NULL, hash TEXT NOT NULL, why TEXT NOT NULL, PRIMARY KEY (run, hash)) WITHOUT ROWID;
 CREATE TABLE page(name TEXT NOT NULL, seq INT NOT NULL, page TEXT NOT NULL, trusted INT NOT NULL, PRIMARY KEY (name, seq)) WITHOUT ROWID;
-`
+` + questionSchema + mishapSchema
 
 // batch bounds how long one transaction keeps other processes out of the index.
 const batch = 1000

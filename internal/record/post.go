@@ -36,10 +36,11 @@ type Post struct {
 	Sender  authority.Sender `json:"sender"`
 	Time    time.Time        `json:"time"` // of its receipt
 	ReplyTo string           `json:"reply_to,omitempty"`
-	Kind    protocol.Kind    `json:"kind,omitempty"`   // of its message, if it has one
-	Re      string           `json:"re,omitempty"`     // what that message is about
-	Counts  bool             `json:"counts,omitempty"` // the message came from someone who may send it, when it could apply
-	Edit    string           `json:"edit,omitempty"`   // the newest version from its sender or an admin
+	Kind    protocol.Kind    `json:"kind,omitempty"`    // of its message, if it has one
+	Re      string           `json:"re,omitempty"`      // what that message is about
+	Counts  bool             `json:"counts,omitempty"`  // the message came from someone who may send it, when it could apply
+	Answers string           `json:"answers,omitempty"` // the run whose question it decides, if it is from the user asked
+	Edit    string           `json:"edit,omitempty"`    // the newest version from its sender or an admin
 }
 
 // textOf returns what a post or a ticket change says.
@@ -88,10 +89,14 @@ func (x *indexer) enterPost(ctx context.Context, j vault.Judgment, a *artifact.A
 		p.Counts, err = x.enterRun(ctx, p, m, len(textOf(a)))
 	case protocol.KindStarted, protocol.KindEnded, protocol.KindStop, protocol.KindResume:
 		p.Counts, err = x.advance(ctx, p, m)
+	case protocol.KindQuestion:
+		p.Counts, err = x.enterQuestion(ctx, p, m)
+	case protocol.KindDecision:
+		err = x.enterDecision(ctx, &p, *m.Decision)
 	default:
 		err = x.deliver(ctx, p)
 	}
-	return errors.Join(err, x.savePost(ctx, p))
+	return errors.Join(err, x.enterMishap(ctx, p, m), x.savePost(ctx, p))
 }
 
 func (x *indexer) enterEdit(ctx context.Context, j vault.Judgment, previous string) error {

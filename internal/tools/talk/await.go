@@ -50,6 +50,10 @@ func Await(ctx context.Context, call *tool.Call, remote tool.Remote, after strin
 				if answer.Reply = &p; replies {
 					return answer, nil
 				}
+				if p.Question != nil {
+					p.Question.announce(call)
+					answer.Reply = nil // It may be answered before the run ends.
+				}
 			}
 		}
 	}

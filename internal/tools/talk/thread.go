@@ -44,11 +44,13 @@ type ThreadPost struct {
 	Kind    protocol.Kind   `json:"kind,omitempty" doc:"the kind of its message"`
 	Re      string          `json:"re,omitempty" doc:"what that message is about"`
 	Counts  bool            `json:"counts,omitempty" doc:"whether that message took effect"`
+
+	Question *Question `json:"question,omitempty" doc:"the question that it asks, while that is open"`
 }
 
 func thread(ctx context.Context, call *tool.Call, in threadInput) (threadResult, error) {
 	r := record.Of(call)
-	of, _, err := readable(ctx, call, in.Of)
+	of, caller, err := readable(ctx, call, in.Of)
 	if err != nil {
 		return threadResult{}, err
 	}
@@ -75,9 +77,13 @@ func thread(ctx context.Context, call *tool.Call, in threadInput) (threadResult,
 		if err != nil {
 			return result, err
 		}
+		question, err := openQuestion(ctx, call, caller, p)
+		if err != nil {
+			return result, err
+		}
 		result.Posts = append(result.Posts, ThreadPost{
 			Hash: p.Hash, From: p.Sender.Login, Time: p.Time.UTC().Format(time.RFC3339), Text: text, Party: p.Sender.Party,
-			Run: p.Sender.Run, ReplyTo: p.ReplyTo, Edited: p.Edit != "", Kind: p.Kind, Re: p.Re, Counts: p.Counts,
+			Run: p.Sender.Run, ReplyTo: p.ReplyTo, Edited: p.Edit != "", Kind: p.Kind, Re: p.Re, Counts: p.Counts, Question: question,
 		})
 	}
 	return result, nil
@@ -99,6 +105,10 @@ func (r threadResult) Show(p *tool.Page) {
 
 func (t ThreadPost) show(p *tool.Page) {
 	p.Heading("%s  %s  %s", protocol.Short(t.Hash), t.From, t.Time)
+	if t.Question != nil {
+		t.Question.Show(p)
+		return
+	}
 	words, _, _ := protocol.Read(t.Text)
 	p.Text(cmp.Or(words, "("+cmp.Or(string(t.Kind), "empty")+")"))
 	if t.Kind != "" && !t.Counts {

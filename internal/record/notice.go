@@ -1,0 +1,84 @@
+package record
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"ocx/internal/protocol"
+	"ocx/internal/store"
+)
+
+// anyNotice is the topic that wakes when a question is asked or a run ends badly.
+const anyNotice = "notices"
+
+const mishapSchema = `
+CREATE TABLE mishap(seq INTEGER PRIMARY KEY, head TEXT NOT NULL, time INT NOT NULL, mishap TEXT NOT NULL);
+CREATE INDEX mishap_seq ON mishap(head, seq);
+CREATE INDEX mishap_time ON mishap(head, time);
+`
+
+// Mishap is a bad end of a run, which only the person at the head of its senders can see to.
+type Mishap struct {
+	Seq     int64     `json:"seq"`
+	Ended   string    `json:"ended"` // the hash of the `ended`
+	Time    time.Time `json:"time"`
+	Run     string    `json:"run"`
+	Place   Place     `json:"place"`
+	Title   string    `json:"title"`
+	Summary string    `json:"summary"`
+	Why     string    `json:"why,omitempty"` // the start of the reason
+}
+
+// enterMishap keeps an `ended` that is bad news, unless the node or the run's parent will deal with it.
+func (x *indexer) enterMishap(ctx context.Context, p Post, m protocol.Message) error {
+	e := m.Ended
+	if p.Kind != protocol.KindEnded || !p.Counts || e.Succeeded() || e.Outcome == protocol.Stopped || e.Outcome == protocol.Suspended {
+		return nil
+	}
+	run, _, err := x.run(ctx, p.Re)
+	if err != nil || run.State.Phase == protocol.Restarting {
+		return err
+	}
+	parent, _, err := x.run(ctx, run.Sender.Run)
+	if err != nil || run.State.Phase == protocol.Over && parent.Session && parent.Ends && parent.State.Phase != protocol.Over {
+		return err
+	}
+	x.touched[anyNotice] = true
+	mishap := Mishap{
+		Seq: p.Seq, Ended: p.Hash, Time: p.Time, Run: run.Hash, Place: run.Place,
+		Title: run.Title, Summary: Title(e.Summary()), Why: clip(e.Why, maxLine),
+	}
+	return store.Exec(ctx, x.db, `INSERT INTO mishap VALUES (?, ?, ?, ?)`, p.Seq, run.Head, p.Time.Unix(), store.JSON{V: mishap})
+}
+
+// Mishaps returns the bad ends of a user's runs since a time, newest first.
+func (r *Record) Mishaps(ctx context.Context, user string, since time.Time) ([]Mishap, error) {
+	return store.Objects[Mishap](ctx, r.index, `SELECT mishap FROM mishap WHERE head = ? AND time >= ? ORDER BY time DESC, seq DESC`, user, since.Unix())
+}
+
+// Notice is something that a user should hear of. It has a Question or a Mishap.
+type Notice struct {
+	Seq      int64     `json:"seq"` // the vault's, so it is the same in every index
+	Place    Place     `json:"place"`
+	Question *Question `json:"question,omitempty"`
+	Mishap   *Mishap   `json:"mishap,omitempty"`
+}
+
+// Notices returns, in order, the questions that wait on a user and the mishaps of their runs, from
+// after the one numbered after.
+func (r *Record) Notices(ctx context.Context, user string, after int64) ([]Notice, error) {
+	// One statement reads one state of the index, so no notice is passed over for a later one.
+	notices, err := store.Objects[Notice](ctx, r.index, `
+		SELECT json_object('seq', seq, 'place', question -> 'place', 'question', json(question)) FROM question WHERE user = ?1 AND seq > ?2
+		UNION ALL
+		SELECT json_object('seq', seq, 'place', mishap -> 'place', 'mishap', json(mishap)) FROM mishap WHERE head = ?1 AND seq > ?2`, user, after)
+	slices.SortFunc(notices, func(a, b Notice) int { return cmp.Compare(a.Seq, b.Seq) })
+	return slices.DeleteFunc(notices, func(n Notice) bool {
+		return n.Question != nil && (n.Question.Fault != "" || !n.Question.WaitsOn(user))
+	}), err
+}
+
+// NextNotice returns a channel that is closed when there may be a new notice, for anyone.
+func (r *Record) NextNotice() <-chan struct{} { return r.waits.on(anyNotice) }
