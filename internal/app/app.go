@@ -13,7 +13,9 @@ import (
 	"ocx/internal/tool"
 	"ocx/internal/tools/about"
 	"ocx/internal/tools/checkout"
+	"ocx/internal/tools/console"
 	"ocx/internal/tools/host"
+	"ocx/internal/tools/logins"
 	"ocx/internal/tools/repos"
 	"ocx/internal/tools/runs"
 	"ocx/internal/tools/talk"
@@ -31,7 +33,9 @@ func Tools() []*tool.Tool {
 		host.Tools(),
 		[]*tool.Tool{talk.Post, talk.Thread, talk.Ticket, talk.Receipt},
 		checkout.Tools(),
+		[]*tool.Tool{console.Questions, console.Console},
 		[]*tool.Tool{repos.Project},
+		[]*tool.Tool{logins.Sender},
 		[]*tool.Tool{about.List, about.Describe, about.Echo},
 	)
 }

@@ -53,14 +53,6 @@ type Run struct {
 	Ends    bool     `json:"ends,omitempty"`
 }
 
-// MaySend says why s may not send a run with these layers, if it may not.
-func MaySend(s Sender, _ protocol.Run) error {
-	if !s.Admin() {
-		return fmt.Errorf("%s may not send runs: that takes Fossil's admin or setup capability", s.Login)
-	}
-	return nil
-}
-
 // MayStop says why s may not stop, pause or resume the run, if it may not.
 func MayStop(s Sender, run Run) error {
 	if s.Admin() || s.Has("R") && s.Login == run.Sender.Login {
@@ -103,12 +95,15 @@ func Cause(s Sender) protocol.Cause {
 	return protocol.FromRun
 }
 
-// tokenLetters are the most that a run can hold: to read, post, edit the wiki and commit, and to
-// pass a moderator where its sender would.
-const tokenLetters = "ghjorz234cnwfkmilq"
+// tokenLetters are the most that a run can hold: to read, post, edit the wiki, commit and send runs,
+// and to pass a moderator where its sender would.
+const tokenLetters = "ghjorz234cnwfkmilqR"
 
 // TokenLetters returns the letters of a run whose sender holds the given ones.
 func TokenLetters(sender string) string {
+	if strings.ContainsAny(sender, "as") {
+		sender += "R"
+	}
 	return strings.Map(func(r rune) rune {
 		if strings.ContainsRune(sender, r) {
 			return r

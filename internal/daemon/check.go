@@ -19,7 +19,8 @@ import (
 // its fix. It changes nothing.
 func Check(ctx context.Context, dir root.Dir) []error {
 	settings, err := runstate.LoadSettings(dir)
-	findings := []error{err, workspace.CheckRoot(dir, ""), checkSandbox(ctx, settings)}
+	_, rSendersErr := runstate.LoadRSenders(dir)
+	findings := []error{err, rSendersErr, workspace.CheckRoot(dir, ""), checkSandbox(ctx, settings)}
 	if err := fossil.CheckVersion(ctx); err != nil {
 		findings = append(findings, tool.Errorf(tool.Setup, "%w", err).WithFix("put Fossil 2.21 or later on the node's PATH"))
 	}

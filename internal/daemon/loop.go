@@ -25,10 +25,10 @@ type loop struct {
 	work    protocol.Work
 	heard   time.Time // when work came
 	runs    map[string]*entry
-	slot    *runstate.Slot // taken for the oldest run that wants one
-	queued  bool           // a slot has been asked for
-	wake    time.Time      // when the next pause ends; zero if there is none
-	retired int            // runs put away since the last pruning
+	slots   map[int]*runstate.Slot // by depth: taken for the oldest run that wants one
+	queued  map[int]bool           // by depth: a slot has been asked for
+	wake    time.Time              // when the next pause ends; zero if there is none
+	retired int                    // runs put away since the last pruning
 }
 
 // An entry is a run that is open, or that has yet to be put away.
@@ -43,6 +43,7 @@ type entry struct {
 
 func newLoop(d *Daemon, background *sync.WaitGroup, work protocol.Work, folders []runstate.Folder) *loop {
 	l := &loop{Daemon: d, background: background, events: make(chan func()), work: work, heard: time.Now(), runs: map[string]*entry{}}
+	l.slots, l.queued = map[int]*runstate.Slot{}, map[int]bool{}
 	for _, folder := range folders {
 		l.runs[folder.Run()] = &entry{}
 	}
@@ -74,7 +75,14 @@ func (l *loop) run(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
-	l.slot.Release()
+	l.releaseSlots()
+}
+
+func (l *loop) releaseSlots() {
+	for _, slot := range l.slots {
+		slot.Release()
+	}
+	clear(l.slots)
 }
 
 // review gives a job to each run that needs one.
@@ -93,8 +101,7 @@ func (l *loop) review(ctx context.Context) {
 			l.attend(ctx, e, offer)
 		}
 	}
-	l.slot.Release()
-	l.slot = nil
+	l.releaseSlots()
 
 	project := l.work.Project
 	for run, e := range l.runs {
@@ -121,7 +128,7 @@ func (l *loop) attend(ctx context.Context, e *entry, offer protocol.Offer) {
 		*e = entry{recovered: true, attempt: offer.Attempt}
 	}
 	assignment := l.common
-	assignment.Run, assignment.Number, assignment.Project = offer.Run, offer.Attempt, l.work.Project
+	assignment.Run, assignment.Number, assignment.Project, assignment.Depth = offer.Run, offer.Attempt, l.work.Project, offer.Depth
 	try := func(do func(job) error) {
 		l.job(ctx, e, offer.Run, do, func() {
 			e.pause = min(max(2*e.pause, firstPause), longestPause)
@@ -136,11 +143,11 @@ func (l *loop) attend(ctx context.Context, e *entry, offer protocol.Offer) {
 	case offer.Manual && !runstate.For(l.root, offer.Run).ByHand():
 	case l.inDoubt(offer):
 		try(func(j job) error { return j.refuse(ctx, assignment.Attempt, offer) })
-	case l.slot == nil:
-		l.queue(ctx)
+	case l.slots[offer.Depth] == nil:
+		l.queue(ctx, offer.Depth)
 	default:
-		slot := l.slot
-		l.slot = nil
+		slot := l.slots[offer.Depth]
+		delete(l.slots, offer.Depth)
 		try(func(j job) error { return j.watch(ctx, assignment, slot) })
 	}
 }
@@ -157,16 +164,16 @@ func (l *loop) before(t time.Time) bool {
 }
 
 // queue asks for one slot at a time, so that sessions' turns get their share.
-func (l *loop) queue(ctx context.Context) {
-	if l.queued {
+func (l *loop) queue(ctx context.Context, depth int) {
+	if l.queued[depth] {
 		return
 	}
-	l.queued = true
+	l.queued[depth] = true
 	l.background.Go(func() {
 		slot, _ := retry.Do(ctx, l.log, "take a slot", func() (*runstate.Slot, error) { // it fails only when ctx ends
-			return runstate.TakeSlot(ctx, l.root, l.common.Settings.Slots)
+			return runstate.TakeSlot(ctx, l.root, l.common.Settings.Slots, depth)
 		})
-		if !l.tell(ctx, func() { l.slot, l.queued = slot, false }) {
+		if !l.tell(ctx, func() { l.slots[depth], l.queued[depth] = slot, false }) {
 			slot.Release()
 		}
 	})

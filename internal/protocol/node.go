@@ -33,6 +33,7 @@ type Offer struct {
 	Phase      Phase         `json:"phase"`
 	Delay      time.Duration `json:"delay,omitempty"`  // what is left of its back-off, in nanoseconds
 	Manual     bool          `json:"manual,omitempty"` // it waits for a person to start it
+	Depth      int           `json:"depth,omitempty"`  // how many runs stand above it
 	Session    bool          `json:"session,omitempty"`
 	Unconfined bool          `json:"unconfined,omitempty"` // it has no sandbox
 }
@@ -48,6 +49,9 @@ type Attempt struct {
 type Claim struct {
 	Attempt
 	ID string `json:"id"`
+
+	RSenders      RSenders `json:"r_senders,omitzero"`        // what the node allows, if the run is isolated
+	RSendersFault string   `json:"r_senders_fault,omitempty"` // why that could not be read
 }
 
 // Grant lets a watcher start a run. Its `started` is on the record.
@@ -62,6 +66,7 @@ type Grant struct {
 	RepositoryName string            `json:"repository_name"`
 	Checkins       map[string]string `json:"checkins,omitempty"` // the hash of each step's Run.Source
 	Checkin        string            `json:"checkin,omitempty"`  // the value of $$checkin$$
+	Trunk          string            `json:"trunk,omitempty"`    // the check-in that from_trunk means
 	Code           string            `json:"code,omitempty"`     // changes whenever a clone would need a pull
 	Spent          Spent             `json:"spent,omitzero"`
 
@@ -78,6 +83,7 @@ type Spent struct {
 // Orders is what a watcher must do. The call returns when there is something, or after LongPoll.
 type Orders struct {
 	Asked *Asked `json:"asked,omitempty"` // end the run, and report Asked.Ended()
+	Limit string `json:"limit,omitempty"` // end the run, as having reached this limit
 	Gone  bool   `json:"gone,omitempty"`  // the attempt has ended on the record: end it, and report nothing
 }
 

@@ -63,7 +63,7 @@ func (r *Record) Claim(ctx context.Context, node string, claim protocol.Claim) (
 	if claim.ID == "" || owed || run.State.Attempt != claim.Number || !run.State.Claimable() && run.State.Phase != protocol.Running {
 		return protocol.Grant{}, notOffered(run)
 	}
-	grant, err := r.grant(ctx, run)
+	grant, err := r.grant(ctx, run, claim)
 	if kind := tool.KindOf(err); run.State.Claimable() && (kind == tool.Invalid || kind == tool.Refused || kind == tool.NotFound) {
 		why := err.Error()
 		if fix := tool.FixOf(err); fix != "" {
@@ -95,11 +95,17 @@ func notOffered(run Run) error {
 }
 
 // grant gathers all that a watcher needs to start a run.
-func (r *Record) grant(ctx context.Context, run Run) (g protocol.Grant, err error) {
+func (r *Record) grant(ctx context.Context, run Run, claim protocol.Claim) (g protocol.Grant, err error) {
 	g = protocol.Grant{Sender: run.Sender.Login, Node: run.Node, Project: r.Repo.ProjectCode(), RepositoryName: r.Name()}
 	if g.Run, err = r.Spec(ctx, run); err != nil {
 		return g, err
 	}
+	if run.Trust == authority.Isolated {
+		if g.Run, err = isolate(g.Run, claim); err != nil {
+			return g, err
+		}
+	}
+	g.Run.Checkin = cmp.Or(run.Builds, g.Run.Checkin)
 	if g.Checkins, err = r.Vet(ctx, g.Run); err != nil {
 		return g, err
 	}
@@ -122,7 +128,7 @@ func (r *Record) grant(ctx context.Context, run Run) (g protocol.Grant, err erro
 	if g.Secrets, _, err = r.secretsFor(ctx, g.Run); err != nil {
 		return g, err
 	}
-	if g.Spent, err = r.Spent(ctx, run.Hash); err != nil {
+	if err := r.budget(ctx, run, &g); err != nil {
 		return g, err
 	}
 	if g.Run.Has(protocol.StepPassword) {
@@ -133,6 +139,8 @@ func (r *Record) grant(ctx context.Context, run Run) (g protocol.Grant, err erro
 	if _, judged, _ := r.Vault.Judgment(ctx, g.Checkin); !judged {
 		code += g.Checkin
 	}
-	g.Code = "1:" + code
+	if g.Code = "1:" + code; err == nil {
+		err = r.grantBuild(ctx, &g)
+	}
 	return g, err
 }

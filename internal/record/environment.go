@@ -3,6 +3,7 @@ package record
 import (
 	"context"
 
+	"ocx/internal/authority"
 	"ocx/internal/protocol"
 	"ocx/internal/store"
 	"ocx/internal/tool"
@@ -23,9 +24,13 @@ func (r *Record) Environment(ctx context.Context) (protocol.Environment, error) 
 }
 
 // cacheKey says whose caches a run gets. A run states its own pattern, so that counts only from an
-// admin, and only if an admin saved that version of that page.
+// admin, and only if an admin saved that version of that page. What others' runs of an open pattern
+// write is kept apart for each person.
 func (r *Record) cacheKey(ctx context.Context, run Run, spec protocol.Run) (string, error) {
 	own := "sender " + run.Sender.Login
+	if run.Trust == authority.Open {
+		return "page " + spec.Pattern.Name + " for " + run.Head, nil
+	}
 	if spec.Pattern == nil || !run.Sender.Admin() {
 		return own, nil
 	}

@@ -33,7 +33,7 @@ CREATE INDEX delivery_hash ON delivery(run, hash);
 CREATE TABLE unheard(run TEXT NOT NULL, post TEXT NOT NULL, over INT NOT NULL);
 CREATE TABLE declined(run TEXT NOT NULL, hash TEXT NOT NULL, why TEXT NOT NULL, PRIMARY KEY (run, hash)) WITHOUT ROWID;
 CREATE TABLE page(name TEXT NOT NULL, seq INT NOT NULL, page TEXT NOT NULL, trusted INT NOT NULL, PRIMARY KEY (name, seq)) WITHOUT ROWID;
-` + questionSchema + mishapSchema
+` + reviewSchema + questionSchema + mishapSchema
 
 // batch bounds how long one transaction keeps other processes out of the index.
 const batch = 1000
@@ -132,9 +132,15 @@ func (x *indexer) enter(ctx context.Context, j vault.Judgment) error {
 // enterCode notes a check-in, or a tag that could change what a clone says of one.
 func (x *indexer) enterCode(ctx context.Context, j vault.Judgment) error {
 	if j.Event == "g" {
-		if a, err := x.read(ctx, j.Hash); err != nil || a != nil && onlyTagsMessages(a) {
+		a, err := x.read(ctx, j.Hash)
+		if err != nil || a != nil && onlyTagsMessages(a) {
 			return err
 		}
+		if err := x.enterClaims(ctx, j, a); err != nil {
+			return err
+		}
+	} else if err := x.enterCheckin(ctx, j); err != nil {
+		return err
 	}
 	return store.Exec(ctx, x.db, `UPDATE position SET code = ?`, j.Hash)
 }

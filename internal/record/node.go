@@ -49,7 +49,7 @@ func (r *Record) Work(ctx context.Context, node string, req protocol.WorkRequest
 			fmt.Fprintln(digest, run.Hash, s.Attempt, s.Phase)
 			work.Runs = append(work.Runs, protocol.Offer{
 				Run: run.Hash, Attempt: s.Attempt, Phase: s.Phase, Delay: max(0, min(s.BackOff(), time.Until(s.Since.Add(s.BackOff())))),
-				Manual: run.Manual && s.Attempt == 0, Session: run.Session, Unconfined: run.Unconfined,
+				Manual: run.Manual && s.Attempt == 0, Depth: run.Depth, Session: run.Session, Unconfined: run.Unconfined,
 			})
 		}
 		work.Digest = hex.EncodeToString(digest.Sum(nil))
@@ -65,10 +65,14 @@ func (r *Record) Orders(ctx context.Context, node string, a protocol.Attempt) (o
 		if kind := tool.KindOf(err); kind != "" && kind != tool.NotFound && kind != tool.Conflict {
 			return false, err
 		}
-		if orders.Gone = err != nil || !run.runningAs(a); !orders.Gone {
-			orders.Asked = run.State.Asked
+		if orders.Gone = err != nil || !run.runningAs(a); orders.Gone {
+			return true, nil
 		}
-		return orders.Gone || orders.Asked != nil, nil
+		exhausted, err := r.exhausted(ctx, run)
+		if orders.Asked = run.State.Asked; exhausted {
+			orders.Limit = "tokens"
+		}
+		return exhausted || orders.Asked != nil, err
 	})
 	return orders, err
 }
@@ -79,7 +83,7 @@ func (r *Record) Progress(ctx context.Context, node string, p protocol.Progress)
 	if err != nil || !run.runningAs(p.Attempt) {
 		return err
 	}
-	return errors.Join(r.Vault.Spend(ctx, p.Attempt, p.Usage, time.Now()), r.Vault.SetProgress(ctx, p, time.Now()))
+	return errors.Join(r.spend(ctx, run, p.Attempt, p.Usage), r.Vault.SetProgress(ctx, p, time.Now()))
 }
 
 // Report puts a watcher's report on the record, once however often it is sent.
@@ -97,7 +101,7 @@ func (r *Record) Report(ctx context.Context, node string, report protocol.Report
 	case !run.runningAs(report.Attempt) && !declines:
 		return protocol.Reported{}, tool.Errorf(tool.Conflict, "run %s is not running", protocol.Short(run.Hash))
 	case report.Ended != nil:
-		if err = r.Vault.Spend(ctx, report.Attempt, report.Ended.Usage, time.Now()); err == nil {
+		if err = r.spend(ctx, run, report.Attempt, report.Ended.Usage); err == nil {
 			written, err = r.End(ctx, run, *report.Ended, report.Output)
 		}
 	case report.Reply != "":

@@ -21,20 +21,26 @@ const anyRun = "runs"
 // Run is a run and where it stands. Its layers stay in the repository: see [Record.Spec].
 type Run struct {
 	authority.Run
-	Seq        int64          `json:"seq"`
-	Place      Place          `json:"place"`
-	Sent       time.Time      `json:"sent"`
-	Title      string         `json:"title"` // the start of its objective
-	Pattern    string         `json:"pattern,omitempty"`
-	Manual     bool           `json:"manual,omitempty"`
-	Restart    bool           `json:"restart,omitempty"`
-	Unconfined bool           `json:"unconfined,omitempty"`
-	Networked  bool           `json:"networked,omitempty"` // it has the host's network, so a model is in its reach unmetered
-	Secrets    []string       `json:"secrets,omitempty"`   // the names of those it uses
-	Head       string         `json:"head"`                // the person at the head of its line of senders
-	Refusal    string         `json:"refusal,omitempty"`   // why it may never start
-	NoNode     bool           `json:"no_node,omitempty"`   // it is addressed to a login that is no node
-	State      protocol.State `json:"state"`
+	Review
+	Seq          int64            `json:"seq"`
+	Place        Place            `json:"place"`
+	Sent         time.Time        `json:"sent"`
+	Title        string           `json:"title"` // the start of its objective
+	Pattern      string           `json:"pattern,omitempty"`
+	Manual       bool             `json:"manual,omitempty"`
+	Restart      bool             `json:"restart,omitempty"`
+	Unconfined   bool             `json:"unconfined,omitempty"`
+	Networked    bool             `json:"networked,omitempty"` // it has the host's network, so a model is in its reach unmetered
+	Secrets      []string         `json:"secrets,omitempty"`   // the names of those it uses
+	Head         string           `json:"head"`                // the person at the head of its line of senders
+	Depth        int              `json:"depth,omitempty"`     // how many runs stand above it
+	Levels       authority.Levels `json:"levels,omitempty"`
+	Tokens       int64            `json:"tokens,omitempty"` // its limits, which bind the runs under it too
+	TokensPerDay int64            `json:"tokens_per_day,omitempty"`
+	Trust        authority.Trust  `json:"trust,omitempty"`
+	Refusal      string           `json:"refusal,omitempty"` // why it may never start
+	NoNode       bool             `json:"no_node,omitempty"` // it is addressed to a login that is no node
+	State        protocol.State   `json:"state"`
 }
 
 // owed returns the `ended` that the server has to write for a run that no watcher holds, if any.
@@ -69,8 +75,13 @@ func (x *indexer) enterRun(ctx context.Context, p Post, m protocol.Message, size
 	if size <= protocol.MaxPost {
 		spec, fault = protocol.ParseRun(m.Run)
 	}
+	var trust authority.Trust
 	if fault == nil {
-		fault = authority.MaySend(p.Sender, spec)
+		in, err := x.sending(ctx, p.Sender, m.To, spec)
+		if err != nil {
+			return false, err
+		}
+		trust, fault = authority.MaySend(p.Sender, spec, in)
 	}
 	process := spec.Process
 	run := Run{
@@ -80,11 +91,18 @@ func (x *indexer) enterRun(ctx context.Context, p Post, m protocol.Message, size
 		Networked: spec.Sandbox == nil || spec.Sandbox.Network.Host, Secrets: spec.Secrets(), Head: p.Sender.Login,
 		State: protocol.State{Phase: protocol.Waiting, Since: p.Time, Clone: m.Clone, User: process.User},
 	}
-	if parent, found, err := x.run(ctx, p.Sender.Run); err != nil {
+	parent, found, err := x.run(ctx, p.Sender.Run)
+	if err != nil {
 		return false, err
-	} else if found {
-		run.Head = parent.Head
 	}
+	run.Trust, run.Levels, run.Tokens, run.TokensPerDay = trust, parent.Levels.With(spec), spec.Limits.Tokens, spec.Limits.TokensPerDay
+	if found {
+		run.Head, run.Depth = parent.Head, parent.Depth+1
+		if asked := parent.State.Asked; asked != nil && !asked.Pause {
+			run.State.Asked = asked // It was sent as its parent was being stopped.
+		}
+	}
+	run.Review = reviewOf(p.Sender, spec)
 	if spec.Pattern != nil {
 		run.Pattern = spec.Pattern.Name
 	}
@@ -112,10 +130,15 @@ func (x *indexer) advance(ctx context.Context, p Post, m protocol.Message) (bool
 	switch {
 	case p.Kind == protocol.KindStarted && reports && run.Refusal == "":
 		run.State = before.OnStarted(p.Hash, *m.Started, p.Time)
+		run.Review = run.on(m.Started.Values.Checkin)
 	case p.Kind == protocol.KindEnded && reports:
 		run.State = before.OnEnded(p.Hash, *m.Ended, run.Restart, p.Time)
 	case p.Kind == protocol.KindStop && mayStop:
-		run.State = before.OnStop(p.Sender.Login, *m.Stop)
+		if run.State = before.OnStop(p.Sender.Login, *m.Stop); !m.Stop.Pause {
+			if err := x.stopChildren(ctx, run.Hash, p.Sender.Login); err != nil {
+				return false, err
+			}
+		}
 	case p.Kind == protocol.KindResume && mayStop:
 		run.State = before.OnResume(p.Time)
 	}

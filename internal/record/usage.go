@@ -5,20 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"ocx/internal/protocol"
 	"ocx/internal/vault"
 )
-
-// Spent returns the tokens that a run has used.
-func (r *Record) Spent(ctx context.Context, run string) (spent protocol.Spent, err error) {
-	spendings, err := r.Vault.Spendings(ctx, run, "")
-	for _, s := range spendings {
-		if spent.Total += s.Tokens(); s.Day == vault.Day(time.Now()) {
-			spent.Today += s.Tokens()
-		}
-	}
-	return spent, err
-}
 
 // Spendings returns what one run, or every run, has spent from a day on. A run that could have
 // reached a model past its gate's services has an entry with no calls, so that it is not taken for free.

@@ -129,7 +129,11 @@ func (r *Record) Branches(ctx context.Context, hash string) ([]string, error) {
 	for i, glob := range spec.Process.Branches {
 		spec.Process.Branches[i] = values.Fill(glob)
 	}
-	return spec.Process.Branches, nil
+	if run.Sender.Run == "" {
+		return spec.Process.Branches, nil
+	}
+	parent, err := r.Branches(ctx, run.Sender.Run)
+	return authority.ChildBranches(spec.Process.Branches, parent, run.State.User), err
 }
 
 // values returns the variables of a run that the server can know.

@@ -12,9 +12,10 @@ type Assignment struct {
 	Project     string   `json:"project"` // Fossil's project code
 	Node        string   `json:"node"`
 	Server      string   `json:"server"`
-	Credentials string   `json:"credentials"`    // the path of the node's file
-	Release     string   `json:"release"`        // the value of $$release$$
-	Slot        string   `json:"slot,omitempty"` // the slot that the watcher inherits
+	Credentials string   `json:"credentials"`     // the path of the node's file
+	Release     string   `json:"release"`         // the value of $$release$$
+	Slot        string   `json:"slot,omitempty"`  // the slot that the watcher inherits
+	Depth       int      `json:"depth,omitempty"` // how many runs stand above this one
 	Settings    Settings `json:"settings"`
 	Tidy        bool     `json:"tidy,omitempty"` // the run is over: only see to its workspace
 }

@@ -20,9 +20,14 @@ import (
 // dies. So the oldest goes first, nobody polls, a crash leaks nothing, and no daemon is needed.
 type Slot struct{ file *os.File }
 
-// TakeSlot joins the queue, and waits until fewer than limit are ahead.
-func TakeSlot(ctx context.Context, dir root.Dir, limit int) (*Slot, error) {
-	slot, ahead, err := enqueue(ctx, filepath.Join(dir.Runs(), "slots"))
+// TakeSlot joins a queue, and waits until fewer than limit are ahead. Each depth of delegation has a
+// queue of its own, so a child never waits for a slot that is held by a run which waits for it.
+func TakeSlot(ctx context.Context, dir root.Dir, limit, depth int) (*Slot, error) {
+	queue := "slots"
+	if depth > 0 {
+		queue += "-" + strconv.Itoa(depth)
+	}
+	slot, ahead, err := enqueue(ctx, filepath.Join(dir.Runs(), queue))
 	defer closeAll(ahead)
 	if err != nil {
 		return nil, err

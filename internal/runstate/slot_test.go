@@ -18,7 +18,7 @@ func TestSlotsGoToTheOldest(t *testing.T) {
 	grants, queued := make(chan grant, 8), 0
 	join := func(ctx context.Context, name string) {
 		go func() {
-			slot, err := TakeSlot(ctx, dir, 2)
+			slot, err := TakeSlot(ctx, dir, 2, 0)
 			grants <- grant{name, slot, err}
 		}()
 		for queued++; ; time.Sleep(time.Millisecond) {
@@ -52,7 +52,7 @@ func TestSlotsGoToTheOldest(t *testing.T) {
 	next("e", nil).Release()
 	c.Release()
 
-	last, err := TakeSlot(t.Context(), dir, 1)
+	last, err := TakeSlot(t.Context(), dir, 1, 0)
 	must(t, err)
 	defer last.Release()
 	if numbers, _ := numbered(filepath.Join(dir.Runs(), "slots"), ""); len(numbers) != 1 {

@@ -86,6 +86,8 @@ func (w *watcher) awaitOrders(ctx context.Context) error {
 			return errGone
 		case orders.Asked != nil:
 			return ending(orders.Asked.Ended())
+		case orders.Limit != "":
+			return ending{Outcome: protocol.AtLimit, Limit: orders.Limit}
 		}
 		pace(ctx, asked)
 	}

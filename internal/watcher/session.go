@@ -64,7 +64,7 @@ func (w *watcher) takeTurns(ctx context.Context) error {
 			return err
 		}
 		feed.show(protocol.Working, "")
-		if w.slot, err = runstate.TakeSlot(ctx, w.Root, w.Settings.Slots); err != nil {
+		if w.slot, err = runstate.TakeSlot(ctx, w.Root, w.Settings.Slots, w.Depth); err != nil {
 			return err
 		}
 		if err := w.sessionTurn(ctx, feed, delivery.Line); err != nil {

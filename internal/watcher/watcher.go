@@ -118,6 +118,9 @@ func (w *watcher) takeRun(ctx context.Context) (err error) {
 	}
 	if w.claim.Attempt != w.Attempt {
 		w.claim = runstate.Claim{Claim: protocol.Claim{Attempt: w.Attempt, ID: rand.Text()}}
+		if w.claim.RSenders, err = runstate.LoadRSenders(w.Root); err != nil {
+			w.claim.RSendersFault = err.Error()
+		}
 		if err := file.Jot(w.claim); err != nil {
 			return err
 		}

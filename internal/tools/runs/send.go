@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"ocx/internal/authority"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/suggest"
@@ -44,8 +43,8 @@ func (d dispatch) send(ctx context.Context, call *tool.Call) (sent, error) {
 	if d.clone != "" && (len(d.clone) != 40 || strings.Trim(d.clone, "0123456789abcdef") != "") {
 		return sent{}, tool.Errorf(tool.Invalid, "a clone's code is 40 hexadecimal digits, as ocx up and ocx daemon print it")
 	}
-	if err := authority.MaySend(sender, d.spec); err != nil {
-		return sent{}, record.Refusal(err)
+	if err := r.MaySend(ctx, sender, d.node, d.spec); err != nil {
+		return sent{}, err
 	}
 	if _, err := r.Vet(ctx, d.spec); err != nil {
 		return sent{}, err

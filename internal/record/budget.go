@@ -1,0 +1,86 @@
+package record
+
+import (
+	"context"
+	"time"
+
+	"ocx/internal/protocol"
+	"ocx/internal/vault"
+)
+
+// spent returns the tokens that a run and the runs under it have used: a child spends its parent's.
+func (r *Record) spent(ctx context.Context, run string) (spent protocol.Spent, err error) {
+	family, err := r.view().family(ctx, run)
+	for _, member := range family {
+		spendings, err := r.Vault.Spendings(ctx, member, "")
+		if err != nil {
+			return spent, err
+		}
+		for _, s := range spendings {
+			if spent.Total += s.Tokens(); s.Day == vault.Day(time.Now()) {
+				spent.Today += s.Tokens()
+			}
+		}
+	}
+	return spent, err
+}
+
+// budget tells a gate what its run has spent, and lowers its limits to what its ancestors have left.
+func (r *Record) budget(ctx context.Context, run Run, g *protocol.Grant) error {
+	line, err := r.view().lineage(ctx, run)
+	for i, above := range line {
+		if i > 0 && above.Tokens == 0 && above.TokensPerDay == 0 {
+			continue
+		}
+		spent, err := r.spent(ctx, above.Hash)
+		if err != nil {
+			return err
+		}
+		if i == 0 {
+			g.Spent = spent
+		}
+		lower(&g.Run.Limits.Tokens, &g.Spent.Total, above.Tokens, spent.Total)
+		lower(&g.Run.Limits.TokensPerDay, &g.Spent.Today, above.TokensPerDay, spent.Today)
+	}
+	return err
+}
+
+// lower replaces a limit, and what has been spent of it, by another that has less left.
+func lower(limit, spent *int64, otherLimit, otherSpent int64) {
+	if otherLimit > 0 && (*limit == 0 || otherLimit-otherSpent < *limit-*spent) {
+		*limit, *spent = otherLimit, otherSpent
+	}
+}
+
+// exhausted reports whether the tokens of a run, or of one above it, are used up. Each gate counts
+// only its own calls, so it is the server that sees a family reach its limit together.
+func (r *Record) exhausted(ctx context.Context, run Run) (bool, error) {
+	line, err := r.view().lineage(ctx, run)
+	for _, above := range line {
+		if above.Tokens == 0 {
+			continue
+		}
+		if spent, err := r.spent(ctx, above.Hash); err != nil || spent.Total >= above.Tokens {
+			return err == nil, err
+		}
+	}
+	return false, err
+}
+
+// spend books an attempt's tokens, and has each run that shares a budget with it look at its orders.
+func (r *Record) spend(ctx context.Context, run Run, a protocol.Attempt, totals []protocol.Usage) error {
+	if err := r.Vault.Spend(ctx, a, totals, time.Now()); err != nil || len(totals) == 0 {
+		return err
+	}
+	line, err := r.view().lineage(ctx, run)
+	if err != nil {
+		return err
+	}
+	family, err := r.view().family(ctx, line[len(line)-1].Hash)
+	topics := map[string]bool{}
+	for _, member := range family {
+		topics[member] = len(family) > 1
+	}
+	r.waits.wake(topics, false)
+	return err
+}
