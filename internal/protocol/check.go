@@ -23,7 +23,7 @@ func (r Run) Check() error {
 	if len(marshal(r.Layers)) > MaxPattern {
 		return fmt.Errorf("the layers are larger than the limit of %s", Size(MaxPattern))
 	}
-	return cmp.Or(r.checkProcess(), r.checkSteps(), r.Sandbox.check(), r.checkVariables())
+	return cmp.Or(r.checkProcess(), r.checkSteps(), r.checkReview(), r.Sandbox.check(), r.checkVariables())
 }
 
 // IsName reports whether s can name a login, a project, a secret, a cache or a service.
@@ -104,8 +104,10 @@ func stepKeys(step string) (required, optional []string) {
 		return []string{"at"}, []string{"remove_on"}
 	case StepClone:
 		return []string{"into"}, nil
-	case StepCheckout, StepFiles:
+	case StepCheckout:
 		return []string{"into"}, []string{"of"}
+	case StepFiles:
+		return []string{"into"}, []string{"of", "from_trunk"}
 	case StepCache:
 		return []string{"name", "at"}, []string{"shared"}
 	case StepCommand:

@@ -54,6 +54,8 @@ type Step struct {
 	Name     string   `json:"name,omitempty"`
 	Shared   bool     `json:"shared,omitempty"`
 	Command  []string `json:"command,omitempty"`
+
+	FromTrunk []string `json:"from_trunk,omitempty" doc:"files or folders to write as trunk has them, whatever the check-in holds"`
 }
 
 // Sandbox says what a run can see and reach. A nil list is the default; an empty one is none.
@@ -105,6 +107,8 @@ type Process struct {
 	Session          bool               `json:"session,omitempty"`
 	Hears            []string           `json:"hears,omitempty"`
 	Ends             bool               `json:"ends,omitempty"`
+	Checkins         []string           `json:"checkins,omitempty" doc:"globs of the branches whose new check-ins a session is given"`
+	Verdict          bool               `json:"verdict,omitempty" doc:"tag the check-in ci: pass on exit 0, nothing on 125, else fail"`
 	Deliveries       string             `json:"deliveries,omitempty" doc:"feed or start"`
 	Terminal         bool               `json:"terminal,omitempty"`
 	TerminalReady    string             `json:"terminal_ready,omitempty" doc:"at_once or status"`

@@ -92,16 +92,18 @@ func (r *Record) Feed(ctx context.Context, node string, req protocol.FeedRequest
 	})
 	var feed protocol.Feed
 	for size, i := 0, 0; err == nil && i < len(next) && size < feedBytes; i++ {
-		next[i].Line, err = r.line(ctx, next[i].ID)
+		next[i].Line, err = r.line(ctx, req.Run, next[i].ID)
 		feed.Deliveries, size = next[:i+1], size+len(next[i].Line)
 	}
 	return feed, err
 }
 
-func (r *Record) line(ctx context.Context, hash string) (string, error) {
-	p, _, err := r.view().post(ctx, hash)
+func (r *Record) line(ctx context.Context, session, hash string) (string, error) {
+	p, isPost, err := r.view().post(ctx, hash)
 	if err != nil {
 		return "", err
+	} else if !isPost {
+		return r.codeLine(ctx, session, hash)
 	}
 	text, err := r.Text(ctx, hash)
 	if len(text) > protocol.MaxPost {

@@ -40,7 +40,11 @@ func (r *Record) finish(ctx context.Context, o vault.Once) error {
 	if err != nil {
 		return err
 	}
-	if err := r.Push(ctx, o.Sender, Parcel{fossil.Blob{Hash: o.Hash, Content: o.Unsent}, a}); err != nil {
+	verdict, err := r.ciTag(ctx, a)
+	if err != nil {
+		return err
+	}
+	if err := r.Push(ctx, o.Sender, append([]Parcel{{fossil.Blob{Hash: o.Hash, Content: o.Unsent}, a}}, verdict...)...); err != nil {
 		return err
 	}
 	return r.Vault.Sent(context.WithoutCancel(ctx), o.Key)

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"ocx/internal/fossil"
+	"ocx/internal/fossil/artifact"
 	"ocx/internal/protocol"
 	"ocx/internal/sandbox/beneath"
 )
@@ -37,7 +39,7 @@ func (w *Workspace) Build(ctx context.Context, gate string, command func(args []
 		case protocol.StepCheckout:
 			err = w.checkout(ctx, w.into[i], w.checkin(step))
 		case protocol.StepFiles:
-			err = w.files(ctx, w.into[i], w.checkin(step), resumed)
+			err = w.files(ctx, w.into[i], step, resumed)
 		case protocol.StepCommand:
 			err = command(w.Values.Command(step.Command))
 		default:
@@ -95,7 +97,7 @@ func (w *Workspace) checkout(ctx context.Context, into, checkin string) error {
 }
 
 // files writes a check-in's files. With again, it replaces those that are there.
-func (w *Workspace) files(ctx context.Context, into, checkin string, again bool) error {
+func (w *Workspace) files(ctx context.Context, into string, step protocol.Step, again bool) error {
 	path, lock, err := w.nodeClone(ctx)
 	if err != nil {
 		return err
@@ -106,7 +108,7 @@ func (w *Workspace) files(ctx context.Context, into, checkin string, again bool)
 		return err
 	}
 	defer repo.Close()
-	files, err := repo.Files(ctx, checkin)
+	files, err := w.listFiles(ctx, repo, step)
 	if err != nil {
 		return err
 	}
@@ -133,4 +135,17 @@ func (w *Workspace) files(ctx context.Context, into, checkin string, again bool)
 		}
 	}
 	return nil
+}
+
+// listFiles returns what a files step writes: its check-in's files, with trunk's for those in from_trunk.
+func (w *Workspace) listFiles(ctx context.Context, repo *fossil.Repo, step protocol.Step) ([]artifact.File, error) {
+	own, err := repo.Files(ctx, w.checkin(step))
+	if err != nil || len(step.FromTrunk) == 0 {
+		return own, err
+	}
+	trunks, err := repo.Files(ctx, w.grant.Trunk)
+	return slices.Concat(
+		slices.DeleteFunc(own, func(f artifact.File) bool { return step.TakesFromTrunk(f.Name) }),
+		slices.DeleteFunc(trunks, func(f artifact.File) bool { return !step.TakesFromTrunk(f.Name) }),
+	), err
 }
