@@ -8,6 +8,7 @@ import (
 
 	"ocx/internal/protocol"
 	"ocx/internal/sandbox"
+	"ocx/internal/terminal"
 )
 
 // grace is how long processes get between TERM and KILL.
@@ -21,10 +22,21 @@ type program struct {
 	speak func(context.Context, *input) error
 	// stdout, if set, gets a copy of the standard output.
 	stdout io.Writer
+	// typist, if set, puts the program on a terminal, and takes the place of speak.
+	typist func(context.Context, *terminal.Terminal) error
 }
 
 // A stuckError says that the kernel could not empty a sandbox, so its files may still be in use.
 type stuckError struct{ error }
+
+// view returns the run's sandbox, and a command for it that lacks only its arguments.
+func (w *watcher) view() (sandbox.Spec, sandbox.Command, error) {
+	spec, env, err := w.space.View()
+	if !w.sharesNetwork() {
+		spec.Listen = gatePort
+	}
+	return spec, sandbox.Command{Env: append(env, w.gateEnv()...), Dir: w.space.Dir(), Limits: kernelLimits(w.grant.Run.Limits)}, err
+}
 
 // execute runs a program, and returns how it ended once nothing of its sandbox is left. It fails if the
 // program could not run or was cut short.
@@ -32,13 +44,11 @@ func (w *watcher) execute(ctx context.Context, p program) (ended protocol.Ended,
 	if len(p.args) == 0 {
 		return ended, errors.New("the command is empty")
 	}
-	spec, env, err := w.space.View()
+	spec, command, err := w.view()
 	if err != nil {
 		return ended, err
 	}
-	if !w.sharesNetwork() {
-		spec.Listen = gatePort
-	}
+	command.Args = p.args
 	streams, err := w.openStreams(p.stdout)
 	if err != nil {
 		return ended, err
@@ -53,15 +63,18 @@ func (w *watcher) execute(ctx context.Context, p program) (ended protocol.Ended,
 	}
 
 	ctx, cancel := context.WithCancelCause(ctx)
+	defer w.visits.share(ctx, box)()
 	defer func() {
 		cancel(nil)
 		if closeErr := box.Close(grace); closeErr != nil {
 			err = stuckError{closeErr}
 		}
 	}()
-	command := sandbox.Command{Args: p.args, Env: append(env, w.gateEnv()...), Dir: w.space.Dir(), Limits: kernelLimits(w.grant.Run.Limits)}
 	if err := context.Cause(ctx); err != nil {
 		return ended, err
+	}
+	if p.typist != nil {
+		return w.executeOnTerminal(ctx, p, streams, box, command)
 	}
 	process, err := streams.start(box, command)
 	if err != nil {

@@ -14,6 +14,9 @@ type teller struct {
 
 	mu     sync.Mutex
 	latest protocol.Progress // guarded by mu
+	// What a program on a terminal says of itself; guarded by mu.
+	activity protocol.Activity
+	detail   string
 }
 
 func newTeller(attempt protocol.Attempt) *teller {
@@ -40,6 +43,9 @@ func (t *teller) send(ctx context.Context, to func(context.Context, protocol.Pro
 		case <-t.news:
 			t.mu.Lock()
 			progress := t.latest
+			if t.activity != "" && progress.Activity != protocol.Blocked {
+				progress.Activity, progress.Detail = t.activity, t.detail
+			}
 			t.mu.Unlock()
 			if !reflect.DeepEqual(progress, sent) && to(ctx, progress) == nil {
 				sent = progress

@@ -23,6 +23,8 @@ const (
 func (w *watcher) useSecrets(secrets map[string]string) {
 	w.known = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(w.known, maps.Values(secrets)))))
 	w.secrets.Store(redact.New(w.known))
+	w.visits.mu.Lock()
+	defer w.visits.mu.Unlock()
 	services := w.space.SetSecrets(secrets, w.grant.Run.Process.Services)
 	w.gate.Rekey(services, w.known)
 }

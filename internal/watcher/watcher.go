@@ -57,6 +57,7 @@ type watcher struct {
 	space   *workspace.Workspace
 	gate    *gate.Gate
 	gateURL string
+	visits  visits
 
 	progress *teller
 	gateNews chan struct{}              // holds a token while the gate has news for watchTrouble
@@ -210,7 +211,10 @@ func (w *watcher) work(ctx context.Context) (err error) {
 	if err := w.space.Build(ctx, w.gateURL, func(args []string) error { return w.step(ctx, args) }); err != nil {
 		return err
 	}
+	defer w.admit(ctx)()
 	switch {
+	case run.Process.Terminal:
+		return w.useTerminal(ctx)
 	case run.Process.TurnPerPost():
 		return w.takeTurns(ctx)
 	case run.Process.Session:
