@@ -20,7 +20,6 @@ package checkout
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -35,13 +34,14 @@ import (
 // databases are the names, old and new, of Fossil's database at the top of a checkout.
 var databases = []string{".fslckout", "_FOSSIL_"}
 
-// A Checkout is an open checkout. What it knows from Fossil dates from [Open], or from [Checkout.Lock].
+// A Checkout is an open checkout. It is for one call, and does not notice what Fossil does for others.
 type Checkout struct {
 	Top     string // absolute, with no link in it
 	Checkin string // the check-in that the files started from
 	Branch  string // that check-in's
 
 	root       *os.Root
+	lock       *os.File            // the top folder, under flock
 	repository string              // from Top
 	facts      map[string][]string // the rows of factsQuery
 }
@@ -60,23 +60,49 @@ func Around(dir string) (string, error) {
 	}
 }
 
-// Open opens the checkout that holds dir.
+// Open opens the checkout that holds dir, once no other caller has it. Agents make several calls at
+// once: two edits of one file must both land, and Fossil fails if two of it first use a home together.
 func Open(ctx context.Context, dir string) (_ *Checkout, err error) {
 	c := &Checkout{}
 	if c.Top, err = Around(dir); err != nil {
 		return nil, err
 	}
-	if err := c.load(ctx); err != nil {
-		return nil, err
-	}
 	if c.root, err = os.OpenRoot(c.Top); err != nil {
 		return nil, err
+	}
+	if err = c.awaitTurn(ctx); err == nil {
+		err = c.load(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
 }
 
-// Close releases the checkout's folder.
-func (c *Checkout) Close() error { return c.root.Close() }
+func (c *Checkout) awaitTurn(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, fossilPatience)
+	defer cancel()
+	if c.lock, err = c.root.Open("."); err != nil {
+		return err
+	}
+	for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+		if err := syscall.Flock(int(c.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+			return err
+		}
+	}
+	return tool.Errorf(tool.Unavailable, "waiting for another call to finish with the checkout: %w", ctx.Err())
+}
+
+// Yield lets other callers have the checkout from now on, as one that runs tests should.
+func (c *Checkout) Yield() {
+	_ = c.lock.Close() // it fails only if there is no lock left to give up
+}
+
+// Close releases the checkout.
+func (c *Checkout) Close() error {
+	c.Yield()
+	return c.root.Close()
+}
 
 // factsQuery gives a repository's settings before the user's, so the first row of a name counts.
 const factsQuery = `SELECT name, value FROM vvar
@@ -130,26 +156,4 @@ func (c *Checkout) isFossils(name string) bool {
 		}
 	}
 	return false
-}
-
-// Lock waits until no other caller is editing or saving the checkout. Agents make several calls at
-// once, and two edits of one file must both land.
-func (c *Checkout) Lock(ctx context.Context) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeout(ctx, fossilPatience)
-	defer cancel()
-	top, err := c.root.Open(".")
-	if err != nil {
-		return nil, err
-	}
-	try := func() error { return syscall.Flock(int(top.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) }
-	for err = try(); errors.Is(err, syscall.EWOULDBLOCK) && ctx.Err() == nil; err = try() {
-		time.Sleep(10 * time.Millisecond)
-	}
-	if err == nil {
-		err = c.load(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("waiting for another edit or save of the checkout: %w", err), top.Close())
-	}
-	return func() { top.Close() }, nil
 }

@@ -94,7 +94,7 @@ func (c *Checkout) Commit(ctx context.Context, login, branch, comment string) er
 		args = append(args, "--branch", branch)
 	}
 	if _, _, err := c.run(ctx, args...); err != nil {
-		if strings.Contains(err.Error(), "would fork") {
+		if strings.Contains(strings.ToLower(err.Error()), "would fork") {
 			return tool.Errorf(tool.Conflict, "%s has newer check-ins than the one that you changed", branch).
 				WithFix("fossil update, then test and save again")
 		}

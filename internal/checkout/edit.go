@@ -13,7 +13,7 @@ const byteOrderMark = "\uFEFF"
 const margin = 3
 
 // Edit works out the change that [Replace] makes to a file, which is made if old is empty and there
-// is none. It returns the changed lines, and the function that writes them. Hold the lock for both.
+// is none. It returns the changed lines, and the function that writes them.
 func (c *Checkout) Edit(path, old, replacement string) (changed Excerpt, write func() error, err error) {
 	name, err := c.resolve(path)
 	if err != nil {

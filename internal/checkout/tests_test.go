@@ -50,6 +50,7 @@ func TestTestsComeFromTheFileOrElseTheVariable(t *testing.T) {
 
 func TestAPassHoldsForTheSameFilesOnly(t *testing.T) {
 	c, d := newCheckout(t, map[string]string{"a": "one", ".gitignore": "build/"})
+	c.Yield()
 	test := script("mkdir -p build; echo $$ > build/out; seq 500; test ! -e build/fail")
 	run := func() Outcome {
 		t.Helper()

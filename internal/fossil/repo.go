@@ -12,7 +12,8 @@
 //   - Artifacts are written only by Fossil, through its sync protocol: of Fossil's ways to write, that
 //     one waits for the lock instead of failing. Our own SQL changes only users, settings and indexes.
 //   - Only [Repo.PushNamed] and [Repo.PutUnversioned] run Fossil with --localauth, on cards that they
-//     build themselves. That option grants every right, including that of reading all password hashes.
+//     build themselves. That option grants every right, including that of reading all password
+//     hashes.
 //   - A child process inherits no environment, and shares its home with no other.
 //   - Users are disabled, never deleted: Fossil would give the next user the same id, and with it the
 //     old one's receipts.

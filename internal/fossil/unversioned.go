@@ -35,7 +35,7 @@ func CheckUnversionedName(name string) error {
 	climbs := func(part string) bool { return part == "" || part == "." || part == ".." }
 	if len(name) > maxUnversionedName || strings.ContainsFunc(name, unfit) || slices.ContainsFunc(strings.Split(name, "/"), climbs) {
 		return fmt.Errorf("%.80q cannot name an unversioned file: write a relative path of up to %d bytes, "+
-			"with no space, backslash, emoji, or part that is empty, . or ..", name, maxUnversionedName)
+			"with no space, backslash, emoji, or part that is ., .. or empty", name, maxUnversionedName)
 	}
 	return nil
 }

@@ -23,12 +23,7 @@ type replacement struct {
 	New string `json:"new" text:"true" doc:"the text to put there"`
 }
 
-func edit(ctx context.Context, call *tool.Call, c *checkout.Checkout, in editInput) (linesResult, error) {
-	unlock, err := c.Lock(ctx)
-	if err != nil {
-		return linesResult{}, err
-	}
-	defer unlock()
+func edit(_ context.Context, call *tool.Call, c *checkout.Checkout, in editInput) (linesResult, error) {
 	changed, write, err := c.Edit(in.Path, in.Old, in.New)
 	if err != nil {
 		return linesResult{}, err

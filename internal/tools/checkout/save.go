@@ -46,11 +46,6 @@ func save(ctx context.Context, call *tool.Call, c *checkout.Checkout, in saveInp
 		return result, tool.Errorf(tool.Refused, "saving takes a login with Fossil's capability i, and you are %s", cmp.Or(w.Login, "not signed in")).
 			WithFix(`ask an administrator for it; a run needs the step {"step": "password"}, and a sender who holds it`)
 	}
-	unlock, err := c.Lock(ctx)
-	if err != nil {
-		return result, err
-	}
-	defer unlock()
 	changes, err := c.Changes(ctx)
 	if err != nil {
 		return result, err

@@ -48,6 +48,7 @@ func test(ctx context.Context, call *tool.Call, c *checkout.Checkout, in testInp
 	if err != nil {
 		return result, err
 	}
+	c.Yield()
 	files := first
 	for _, t := range chosen {
 		err := call.Change("run the test "+t.Name+": "+strings.Join(t.Command, " "), func() error {
