@@ -19,7 +19,7 @@ import (
 
 // Attach joins a run's terminal.
 var Attach = tool.Define(tool.Spec{
-	Name: "attach", Group: group, Where: tool.Host, Changes: true,
+	Name: "attach", Group: group, Where: tool.Host, Changes: true, Foreground: true,
 	Doc: "Join the terminal of a run on this machine, to watch it and type to it. Ctrl-] leaves, and the run goes on.",
 }, attach)
 

@@ -17,7 +17,7 @@ import (
 
 // Shell opens a shell beside a run.
 var Shell = tool.Define(tool.Spec{
-	Name: "shell", Group: group, Where: tool.Host, Changes: true,
+	Name: "shell", Group: group, Where: tool.Host, Changes: true, Foreground: true,
 	Doc: "Open a shell in the sandbox of a run on this machine. If the run is paused or over, the shell gets " +
 		"its kept workspace, in a sandbox with no network and no secrets.",
 }, shell)
