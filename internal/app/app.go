@@ -16,7 +16,9 @@ import (
 	"ocx/internal/tools/console"
 	"ocx/internal/tools/host"
 	"ocx/internal/tools/logins"
+	"ocx/internal/tools/lookup"
 	"ocx/internal/tools/repos"
+	"ocx/internal/tools/review"
 	"ocx/internal/tools/runs"
 	"ocx/internal/tools/talk"
 )
@@ -32,8 +34,10 @@ func Tools() []*tool.Tool {
 		[]*tool.Tool{checkout.Objective},
 		host.Tools(),
 		[]*tool.Tool{talk.Post, talk.Thread, talk.Ticket, talk.Receipt},
+		[]*tool.Tool{review.Audit, review.Unaudited},
+		lookup.Tools(),
 		checkout.Tools(),
-		[]*tool.Tool{console.Questions, console.Console},
+		[]*tool.Tool{console.Questions, console.Console, console.Webhook},
 		[]*tool.Tool{repos.Project},
 		[]*tool.Tool{logins.Sender},
 		[]*tool.Tool{about.List, about.Describe, about.Echo},

@@ -12,10 +12,12 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"ocx/internal/api"
 	"ocx/internal/fossil"
+	"ocx/internal/notify"
 	"ocx/internal/record"
 	"ocx/internal/tool"
 )
@@ -47,11 +49,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.Serve
 // Serve answers requests and keeps the record settled until ctx ends.
 func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	ctx, cancel := context.WithCancel(ctx)
-	followed := make(chan struct{})
-	go func() {
-		defer close(followed)
-		s.record.Follow(ctx, s.log)
-	}()
+	var background sync.WaitGroup
+	background.Go(func() { s.record.Follow(ctx, s.log) })
+	background.Go(func() { notify.Run(ctx, s.record, s.log) })
 	web := &http.Server{
 		Handler:           s,
 		BaseContext:       func(net.Listener) context.Context { return ctx }, // Ends the long polls.
@@ -73,7 +73,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	if web.Shutdown(grace) != nil {
 		err = errors.Join(err, web.Close())
 	}
-	<-followed
+	background.Wait()
 	return err
 }
 

@@ -35,6 +35,9 @@ CREATE TABLE secret(name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE usage(run TEXT NOT NULL, attempt INT NOT NULL, model TEXT NOT NULL, day TEXT NOT NULL, calls INT NOT NULL, unmetered INT NOT NULL,
 	input INT NOT NULL, output INT NOT NULL, cache_read INT NOT NULL, cache_write INT NOT NULL, PRIMARY KEY (run, attempt, model, day)) WITHOUT ROWID;
 CREATE INDEX usage_day ON usage(day);
+`, `
+CREATE TABLE webhook(id TEXT PRIMARY KEY, login TEXT NOT NULL UNIQUE, url TEXT NOT NULL, format TEXT NOT NULL, base TEXT NOT NULL,
+	told INT NOT NULL, trouble TEXT NOT NULL) WITHOUT ROWID;
 `}
 
 // Vault is the open vault of one project.

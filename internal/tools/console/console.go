@@ -1,7 +1,8 @@
-// Package console holds the tools that tell a person what needs them.
+// Package console holds the tools that tell a person what needs them: questions and console when
+// they ask, and webhook when they do not.
 //
-// They keep nothing and write nothing. Each answer is put together from the record and from other
-// tools, called as the caller, so it holds only what the caller may read, whoever's view it is.
+// The first two keep nothing and write nothing. Each answer is put together from the record and from
+// other tools, called as the caller, so it holds only what the caller may read, whoever's view it is.
 // Every item carries the commands that act on it, so that any door can offer the same choices.
 package console
 
