@@ -15,6 +15,7 @@ import (
 	"ocx/internal/tools/checkout"
 	"ocx/internal/tools/console"
 	"ocx/internal/tools/host"
+	"ocx/internal/tools/land"
 	"ocx/internal/tools/logins"
 	"ocx/internal/tools/lookup"
 	"ocx/internal/tools/repos"
@@ -35,6 +36,7 @@ func Tools() []*tool.Tool {
 		host.Tools(),
 		[]*tool.Tool{talk.Post, talk.Thread, talk.Ticket, talk.Receipt},
 		[]*tool.Tool{review.Audit, review.Unaudited},
+		[]*tool.Tool{land.Diff, land.Land, runs.Compare, runs.Comparison},
 		lookup.Tools(),
 		checkout.Tools(),
 		[]*tool.Tool{console.Questions, console.Console, console.Webhook},

@@ -18,6 +18,9 @@ const (
 // deliver gives a post to each session that hears it, and notes each that owes a person an explanation.
 func (x *indexer) deliver(ctx context.Context, p Post) error {
 	runs, err := x.audience(ctx, p)
+	if err == nil {
+		runs, err = x.inEarshot(ctx, runs, p.Sender.Run)
+	}
 	if err != nil {
 		return err
 	}
@@ -53,6 +56,9 @@ func (x *indexer) deliver(ctx context.Context, p Post) error {
 // deliverEnd gives a run's final `ended` to the sessions with `ends`: those beside it, and its parent.
 func (x *indexer) deliverEnd(ctx context.Context, run Run, ended Post) error {
 	listeners, err := x.runs(ctx, `WHERE (place = ? AND open = 1) OR (hash = ? AND open = 1)`, run.Place.ID, run.Sender.Run)
+	if err == nil {
+		listeners, err = x.inEarshot(ctx, listeners, run.Hash)
+	}
 	for _, l := range listeners {
 		if l.Session && l.Ends {
 			err = errors.Join(err, x.give(ctx, l, ended.Seq, ended.Hash, protocol.FromEvent))

@@ -94,7 +94,9 @@ func (x *indexer) enterPost(ctx context.Context, j vault.Judgment, a *artifact.A
 	case protocol.KindDecision:
 		err = x.enterDecision(ctx, &p, *m.Decision)
 	default:
-		err = x.deliver(ctx, p)
+		if !isLandingNote(p, a) {
+			err = x.deliver(ctx, p)
+		}
 	}
 	return errors.Join(err, x.enterMishap(ctx, p, m), x.savePost(ctx, p))
 }

@@ -1,0 +1,12 @@
+package fossil
+
+import "context"
+
+// TicketStatus returns the status of the ticket with the given full id, or "" if it has none.
+func (r *Repo) TicketStatus(ctx context.Context, id string) (string, error) {
+	found, err := r.tickets(ctx, `t.tkt_uuid = ?`, id)
+	if len(found) == 0 {
+		return "", err
+	}
+	return found[0].Columns["status"], nil
+}
