@@ -48,6 +48,10 @@ func (d Door) answer(ctx context.Context, t *tool.Tool, args tool.Args) (tool.An
 	if err := args.Prepare(ctx, dir); err != nil {
 		return tool.Answer{}, err
 	}
+	moved := args.MoveToHost(d.Repository)
+	if moved {
+		d.Repository = "" // The tool reads the file itself.
+	}
 	call, done, err := d.open(ctx, dir, args.DryRun)
 	if err != nil {
 		return tool.Answer{}, err
@@ -61,7 +65,7 @@ func (d Door) answer(ctx context.Context, t *tool.Tool, args tool.Args) (tool.An
 		}
 		call.Root = string(home)
 	}
-	if t.Where != tool.Server || d.Repository != "" {
+	if t.Where != tool.Server || d.Repository != "" || moved {
 		return t.Follow(ctx, call, lazyRemote(call.Remote), args, t.Run(ctx, call, args)), nil
 	}
 	remote, err := call.Remote()

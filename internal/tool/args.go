@@ -23,8 +23,9 @@ var dryRun = Input{
 type Args struct {
 	DryRun bool
 
-	tool *Tool
-	in   any // a pointer to the tool's input struct
+	tool   *Tool
+	in     any // a pointer to the tool's input struct
+	onHost bool
 }
 
 // MarshalJSON gives the tool's own inputs, for a door that forwards them.
@@ -190,6 +191,15 @@ func (a Args) Prepare(ctx context.Context, dir string) error {
 		return err
 	}
 	return a.check()
+}
+
+// MoveToHost reports whether these inputs take a server tool to the caller's own
+// machine, where it needs no server and no letters. Repository is the file that
+// the door was told to work on, or "". Only a door on that machine may call it.
+func (a *Args) MoveToHost(repository string) bool {
+	in, ok := a.in.(interface{ OnHost(string) bool })
+	a.onHost = ok && in.OnHost(repository)
+	return a.onHost
 }
 
 // NeedsStdin reports whether the other inputs call for one from standard input.

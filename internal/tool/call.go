@@ -35,6 +35,7 @@ type Remote interface {
 type Call struct {
 	Caller Caller
 	DryRun bool
+	OnHost bool // a server tool's inputs took it to the caller's machine; set by Tool.Run
 	Door   string
 	URL    string  // the project's base URL, with no trailing slash
 	Tools  []*Tool // the whole table

@@ -60,7 +60,8 @@ func (t *Tool) Run(ctx context.Context, call *Call, args Args) (answer Answer) {
 	own := *call
 	own.DryRun = call.DryRun || args.DryRun
 	own.tool, own.changes = t.Name, &changeList{parent: call.changes}
-	if err := t.Admit(call.Door, call.Caller); err != nil {
+	own.OnHost = args.onHost
+	if err := t.Admit(call.Door, call.Caller); err != nil && !own.OnHost {
 		return own.answer(nil, err)
 	}
 	// Unanswered, a panic would look like a lost connection, which nodes retry for ever.

@@ -29,6 +29,7 @@
 //
 //	Prepare(ctx, dir string) error  runs first, on the caller's machine only
 //	NeedsStdin() bool               false spares the caller the arg:"stdin" input
+//	OnHost(repository string) bool  true runs a server tool on the caller's machine; see [Args.MoveToHost]
 //
 // On the result:
 //
