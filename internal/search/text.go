@@ -1,0 +1,100 @@
+package search
+
+import (
+	"encoding/json"
+	"html"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	goldhtml "github.com/yuin/goldmark/renderer/html"
+
+	"ocx/internal/fossil"
+	"ocx/internal/protocol"
+)
+
+// A text is a document without its markup.
+type text struct {
+	heading string
+	words   string // what was written for people
+	details string // the values in its messages and columns
+}
+
+func textOf(d fossil.Document) text {
+	var words []string
+	details := slices.Clone(d.Details)
+	for _, p := range d.Passages {
+		if before, _, ok := protocol.Read(p.Text); ok {
+			fenced := strings.Split(p.Text, "```")
+			_, block, _ := strings.Cut(fenced[len(fenced)-2], "\n")
+			var message any
+			_ = json.Unmarshal([]byte(block), &message) // It has just been read as JSON.
+			p.Text, details = before, appendStrings(details, message)
+		}
+		words = append(words, plain(p))
+	}
+	return text{oneLine(d.Heading), oneLine(words...), oneLine(details...)}
+}
+
+// appendStrings appends the strings within a JSON value, but not its keys.
+func appendStrings(to []string, value any) []string {
+	switch value := value.(type) {
+	case string:
+		to = append(to, value)
+	case []any:
+		for _, inner := range value {
+			to = appendStrings(to, inner)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			to = appendStrings(to, value[key])
+		}
+	}
+	return to
+}
+
+var (
+	// Raw HTML is let through for the sake of the words in it; its tags go with the rest.
+	markdown = sync.OnceValue(func() goldmark.Markdown {
+		return goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough), goldmark.WithRendererOptions(goldhtml.WithUnsafe()))
+	})
+	inlineTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)</?(a|b|i|em|strong|code|del|span)(\s[^<>]*)?>`) })
+	otherTag  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)<!--.*?-->|</?[a-zA-Z][^<>]*>`) })
+	wikiLink  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[(?:[^\[\]|]*\|)?([^\[\]]*)\]`) })
+)
+
+// plain returns a passage as a reader of its page sees it.
+func plain(p fossil.Passage) string {
+	var page strings.Builder
+	switch p.Mimetype {
+	case "text/plain":
+		return p.Text
+	case "text/x-markdown":
+		_ = markdown().Convert([]byte(p.Text), &page) // Only writing can fail, and not to memory.
+	default:
+		page.WriteString(wikiLink().ReplaceAllString(p.Text, "$1"))
+	}
+	return html.UnescapeString(otherTag().ReplaceAllString(inlineTag().ReplaceAllString(page.String(), ""), " "))
+}
+
+func oneLine(texts ...string) string {
+	return strings.Join(strings.Fields(strings.Join(texts, " ")), " ")
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return shorten(strings.TrimSpace(line))
+}
+
+// shorten bounds a title or a snippet, since one word can be of any length.
+func shorten(text string) string {
+	const most = 500
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}
