@@ -24,9 +24,9 @@ type Parameter struct {
 
 // Choice is one value of a parameter. A bare string is a choice with only a name.
 type Choice struct {
-	Name string         `json:"name"`
-	Args []string       `json:"args,omitzero" doc:"as an argument, stand for these"`
-	Set  map[string]any `json:"set,omitempty" doc:"keys of the layers that this choice replaces, by path"`
+	Name string                     `json:"name"`
+	Args []string                   `json:"args,omitzero" doc:"as an argument, stand for these"`
+	Set  map[string]json.RawMessage `json:"set,omitempty" doc:"keys of the layers that this choice replaces, by path"`
 }
 
 type choiceObject Choice
@@ -128,7 +128,7 @@ func (r *Run) Choose() error {
 			if strings.HasPrefix(path, "parameters") {
 				return at("parameter "+name, errors.New("a choice cannot set parameters"))
 			}
-			if err := r.set(path, set[path]); err != nil {
+			if err := r.Set(path + "=" + string(set[path])); err != nil {
 				return at("parameter "+name, err)
 			}
 		}

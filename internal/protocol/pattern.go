@@ -126,10 +126,6 @@ func (l *Layers) Set(assignment string) error {
 		}
 		value = raw
 	}
-	return l.set(path, value)
-}
-
-func (l *Layers) set(path string, value any) error {
 	tree, err := decodeJSON(marshal(l), 1)
 	if err != nil {
 		return err

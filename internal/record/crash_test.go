@@ -1,0 +1,118 @@
+package record
+
+import (
+	"log/slog"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"ocx/internal/authority"
+	"ocx/internal/fossil/artifact"
+	"ocx/internal/fossil/fossiltest"
+	"ocx/internal/protocol"
+	"ocx/internal/tool"
+	"ocx/internal/vault"
+)
+
+var asAdmin = authority.Sender{Login: fossiltest.Admin, Letters: "as4", Party: authority.Person}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// reopen opens a repository as another process would.
+func reopen(t *testing.T, path string) *Record {
+	t.Helper()
+	r, err := Open(t.Context(), path)
+	must(t, err)
+	t.Cleanup(func() { r.Close() })
+	return r
+}
+
+func withRun(t *testing.T) (*Record, Run) {
+	t.Helper()
+	repo := fossiltest.New(t)
+	fossiltest.AddUser(t, repo, "node", "goN")
+	r := reopen(t, repo.Path)
+	spec := protocol.Run{Layers: protocol.Layers{Sandbox: &protocol.Sandbox{}, Process: protocol.Process{Command: []string{"true"}}}}
+	post := r.NewThread(asAdmin, "A run", spec.Message("node", "").Text("A run."))
+	must(t, r.Write(t.Context(), asAdmin, post))
+	run, err := r.Run(t.Context(), artifact.Hash(post.Encode()))
+	must(t, err)
+	return r, run
+}
+
+func kinds(t *testing.T, r *Record, run Run) (kinds string) {
+	t.Helper()
+	must(t, r.CatchUp(t.Context()))
+	posts, err := r.Thread(t.Context(), run.Place, 0, 100, 0)
+	must(t, err)
+	for _, p := range posts {
+		kinds += string(p.Kind) + " "
+	}
+	return kinds
+}
+
+func TestProcessesRaceForOneRun(t *testing.T) {
+	first, run := withRun(t)
+	var racers sync.WaitGroup
+	for i, r := range []*Record{first, reopen(t, first.Repo.Path), reopen(t, first.Repo.Path), reopen(t, first.Repo.Path)} {
+		racers.Go(func() {
+			var err error
+			if i%2 == 0 {
+				_, err = r.End(t.Context(), run, protocol.Ended{Outcome: protocol.Stopped}, protocol.Output{})
+			} else {
+				_, err = r.Claim(t.Context(), "node", protocol.Claim{Attempt: protocol.Attempt{Run: run.Hash, Clone: "c"}, ID: string(rune('a' + i))})
+			}
+			if err != nil && tool.KindOf(err) != tool.Conflict {
+				t.Error(err)
+			}
+		})
+	}
+	racers.Wait()
+	if got := kinds(t, first, run); got != "run started " && got != "run ended " {
+		t.Errorf("the thread is %q", got)
+	}
+}
+
+func TestWhatACrashLeftUnsentIsSent(t *testing.T) {
+	r, run := withRun(t)
+	node, err := r.reporter(t.Context(), run)
+	must(t, err)
+	started := r.NewReply(node, run.Place, run.Hash, protocol.Message{Re: run.Hash, Started: &protocol.Started{}}.Text("Started.")).Encode()
+	_, err = r.Vault.Log(t.Context(), vault.Once{Key: openKey(run), Owner: "first", Sender: node, Hash: artifact.Hash(started), Unsent: started})
+	must(t, err)
+
+	next := reopen(t, r.Repo.Path)
+	following := make(chan struct{})
+	t.Cleanup(func() { <-following })
+	go func() {
+		defer close(following)
+		next.Follow(t.Context(), slog.Default())
+	}()
+	_, err = next.Thread(t.Context(), run.Place, run.Seq, 1, time.Minute)
+	must(t, err)
+	for id, want := range map[string]tool.Kind{"first": "", "second": tool.Conflict} {
+		_, err := next.Claim(t.Context(), "node", protocol.Claim{Attempt: protocol.Attempt{Run: run.Hash, Clone: "c"}, ID: id})
+		if tool.KindOf(err) != want {
+			t.Errorf("the %s claim: %v", id, err)
+		}
+	}
+	if got := kinds(t, next, run); got != "run started " {
+		t.Errorf("the thread is %q", got)
+	}
+}
+
+func TestWithoutItsVaultAllIsHistory(t *testing.T) {
+	r, run := withRun(t)
+	must(t, r.Close())
+	must(t, os.Remove(Folder(r.Repo.Path)+"/vault.db"))
+	after, err := reopen(t, r.Repo.Path).Run(t.Context(), run.Hash)
+	if err != nil || after.State.Phase != protocol.Over || after.Sender.Party != authority.History {
+		t.Errorf("%+v, %v", after, err)
+	}
+}

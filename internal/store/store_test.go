@@ -1,0 +1,38 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestMigrations(t *testing.T) {
+	ctx, path := t.Context(), filepath.Join(t.TempDir(), "odd ?#% name.db")
+	steps := []string{`CREATE TABLE a(n); INSERT INTO a VALUES (1)`, `UPDATE a SET n = n + 1`, `UPDATE a SET n = 0; nonsense`}
+	open := func(version int) (int, error) {
+		db, err := Open(ctx, path, steps[:version])
+		if err != nil {
+			return 0, err
+		}
+		defer db.Close()
+		return One[int](ctx, db, `SELECT n FROM a`)
+	}
+	for _, c := range [][2]int{{1, 1}, {2, 2}, {2, 2}} {
+		if n, err := open(c[0]); n != c[1] || err != nil {
+			t.Fatalf("at version %d: %d, %v", c[0], n, err)
+		}
+	}
+	if _, err := open(1); !errors.Is(err, ErrNewer) {
+		t.Errorf("an older release: %v", err)
+	}
+	if _, err := open(3); err == nil {
+		t.Error("a broken migration passed")
+	}
+	if n, err := open(2); n != 2 || err != nil {
+		t.Errorf("after a failed migration: %d, %v", n, err)
+	}
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("%v, %v", info, err)
+	}
+}
