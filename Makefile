@@ -22,10 +22,10 @@ setup:
 
 ## test: the tests that take a few minutes at most
 test: build
-	@scripts/need fossil bwrap:bubblewrap git curl
+	@scripts/need fossil bwrap:bubblewrap git curl patch
 	OCX_TEST_BINARY=$(CURDIR)/bin/ocx $(GO_TEST) ./...
 
-## test-all: the tests again with the newest Fossil, and as the other kind of user
+## test-all: the tests with the newest Fossil, as an ordinary user, and with real agents and toolchains
 test-all: build
 	GO_TEST='$(GO_TEST)' scripts/test-all
 

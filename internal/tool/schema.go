@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"maps"
 	"encoding"
 	"encoding/json"
 	"reflect"
@@ -48,13 +49,15 @@ func (in Input) schema() *jsonschema.Schema {
 }
 
 // ResultSchema describes the tool's result.
-func (t *Tool) ResultSchema() (*jsonschema.Schema, error) { return SchemaOf(t.out) }
+func (t *Tool) ResultSchema() (*jsonschema.Schema, error) { return SchemaOf(t.out, nil) }
 
 // SchemaOf describes the JSON of a type, with its doc tags as descriptions. It
 // allows fields that it does not name, since a later release may add some.
-func SchemaOf(t reflect.Type) (*jsonschema.Schema, error) {
+// shapes describes types that encode themselves; any other such type allows all.
+func SchemaOf(t reflect.Type, shapes map[reflect.Type]*jsonschema.Schema) (*jsonschema.Schema, error) {
 	opaque := map[reflect.Type]*jsonschema.Schema{}
 	findOpaque(t, opaque, map[reflect.Type]bool{})
+	maps.Copy(opaque, shapes)
 	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: opaque})
 	if err != nil {
 		return nil, err

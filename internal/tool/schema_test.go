@@ -42,7 +42,7 @@ type thread struct {
 }
 
 func TestResultsFitTheirSchema(t *testing.T) {
-	schema, err := tool.SchemaOf(reflect.TypeFor[thread]())
+	schema, err := tool.SchemaOf(reflect.TypeFor[thread](), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

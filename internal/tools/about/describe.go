@@ -49,7 +49,7 @@ func describe(_ context.Context, call *tool.Call, in describeInput) (result desc
 		}
 		result.Tools = append(result.Tools, description{entryOf(t, in.door(call), call.Caller), t.InputSchema(), schema})
 	}
-	result.Answer, err = tool.SchemaOf(reflect.TypeFor[tool.Answer]())
+	result.Answer, err = tool.SchemaOf(reflect.TypeFor[tool.Answer](), nil)
 	return result, err
 }
 
