@@ -13,10 +13,10 @@ import (
 // packages under it.
 var layers = []struct{ name, packages string }{
 	{"ground", "fossil sandbox terminal redact store suggest ignore merge"},
-	{"rules", "protocol authority meter"},
-	{"frame", "tool client root retry service"},
+	{"rules", "protocol authority"},
+	{"frame", "tool client root retry meter service"},
 	{"server state", "vault record runsync"},
-	{"features", "project toolchain checkout card notify"},
+	{"features", "project toolchain checkout card search notify"},
 	{"node", "runstate workspace gate watcher daemon"},
 	{"tools", "tools"},
 	{"doors", "local cli mcp api server manual"},

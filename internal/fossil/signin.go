@@ -17,6 +17,9 @@ const canLogIn = `login NOT IN ('nobody', 'anonymous', 'reader', 'developer') AN
 
 // SignIn returns the user whose password this is, or ErrBadLogin. Like Fossil, it honours
 // "expires YYYY-MM-DD" in the user's contact details.
+//
+// The password's hash will do too. A clone saves that in its place, and it already lets its holder
+// sync anything as the user.
 func (r *Repo) SignIn(ctx context.Context, login, password string) (User, error) {
 	stored, err := value[string](ctx, r.read, `
 		SELECT pw FROM user WHERE login = ? AND `+canLogIn+`
@@ -29,7 +32,7 @@ func (r *Repo) SignIn(ctx context.Context, login, password string) (User, error)
 	if len(stored) != len(given) { // Fossil leaves some passwords unhashed
 		stored = xfer.Secret(r.projectCode, login, stored)
 	}
-	if !equal(stored, given) || err != nil {
+	if !equal(stored, given) && !equal(stored, password) || err != nil {
 		return User{}, ErrBadLogin
 	}
 	return r.User(ctx, login)

@@ -12,6 +12,7 @@ import (
 
 	"ocx/internal/fossil"
 	"ocx/internal/fossil/fossiltest"
+	"ocx/internal/fossil/xfer"
 )
 
 func TestLettersAnyAll(t *testing.T) {
@@ -68,6 +69,7 @@ func TestUsers(t *testing.T) {
 	fails(t, repo.SetPassword(ctx, "bob", "secret"), fossil.ErrNotFound)
 
 	ann := must(repo.SignIn(ctx, "ann", password))
+	check(t, errOf(repo.SignIn(ctx, "ann", xfer.Secret(repo.ProjectCode(), "ann", password))))
 	same(t, must(repo.Users(ctx)), []fossil.User{must(repo.User(ctx, fossiltest.Admin)), ann})
 	check(t, repo.AddUser(ctx, "temp", "secret", "i", "expires 2001-01-01"))
 	anonymous := sql(t, repo, "SELECT pw FROM user WHERE login = 'anonymous'")
