@@ -23,10 +23,24 @@ type Outcome struct {
 	Why     string  `json:"why,omitempty" doc:"how it ended, if it failed"`
 	Seconds float64 `json:"seconds"`
 	Output  string  `json:"output" doc:"the last 100 lines that it wrote"`
+
+	NoProgram bool `json:"no_program,omitempty" doc:"it failed because a program was not found"`
 }
 
 // Run runs a test, and notes whether it passed on the files, which are as the test finds them.
 func (c *Checkout) Run(ctx context.Context, t Test, files Snapshot) (Outcome, error) {
+	o, err := c.execute(ctx, t)
+	if err != nil {
+		return o, err
+	}
+	proof := ""
+	if o.Passed {
+		proof = t.proof(files)
+	}
+	return o, c.note(ctx, t.noteName(), proof)
+}
+
+func (c *Checkout) execute(ctx context.Context, t Test) (Outcome, error) {
 	limited, cancel := context.WithTimeout(ctx, time.Duration(t.Timeout))
 	defer cancel()
 	var output tail
@@ -38,18 +52,17 @@ func (c *Checkout) Run(ctx context.Context, t Test, files Snapshot) (Outcome, er
 		_ = cmd.Cancel() // ends what the test left running, and fails if there is nothing
 	}
 	o := Outcome{Name: t.Name, Seconds: time.Since(began).Round(10 * time.Millisecond).Seconds(), Output: output.String()}
-	proof := ""
 	switch {
 	case ctx.Err() != nil:
 		return o, ctx.Err()
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
-		o.Passed, proof = true, t.proof(files)
+		o.Passed = true
 	case limited.Err() != nil:
 		o.Why = fmt.Sprintf("it was ended at its timeout of %s", t.Timeout)
 	default:
-		o.Why = err.Error()
+		o.Why, o.NoProgram = err.Error(), lacksProgram(err)
 	}
-	return o, c.note(ctx, t.noteName(), proof)
+	return o, nil
 }
 
 // A tail keeps the end of what is written to it.

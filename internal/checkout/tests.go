@@ -33,8 +33,10 @@ type Test struct {
 }
 
 // Tests returns the project's tests, which may be none.
-func (c *Checkout) Tests() ([]Test, error) {
-	text, err := c.readText(TestsFile)
+func (c *Checkout) Tests() ([]Test, error) { return c.testsIn(TestsFile) }
+
+func (c *Checkout) testsIn(list string) ([]Test, error) {
+	text, err := c.readText(list)
 	if tool.KindOf(err) == tool.NotFound {
 		if script := os.Getenv(TestVariable); strings.TrimSpace(script) != "" {
 			return []Test{{Name: "test", Command: []string{"/bin/sh", "-c", script}, Timeout: defaultTimeout}}, nil
@@ -45,7 +47,7 @@ func (c *Checkout) Tests() ([]Test, error) {
 	}
 	tests, err := parseTests(text)
 	if err != nil {
-		return nil, tool.Errorf(tool.Invalid, "%s: %w", TestsFile, err).
+		return nil, tool.Errorf(tool.Invalid, "%s: %w", list, err).
 			WithFix(`write it like {"tests": [{"name": "unit", "command": ["make", "test"], "timeout": "10m"}]}`)
 	}
 	return tests, nil

@@ -35,6 +35,10 @@ func (inv *invocation) call(ctx context.Context, t *tool.Tool, words url.Values)
 	if err := inv.output.answer(t, answer); err != nil || answer.Failed() {
 		inv.status = exitStopped
 	}
+	// A result may have a status of its own, for a script to tell one kind of bad news from another.
+	if result, ok := answer.Result.(interface{ ExitStatus() int }); ok && result.ExitStatus() != 0 {
+		inv.status = result.ExitStatus()
+	}
 	return nil
 }
 

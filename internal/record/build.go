@@ -133,11 +133,9 @@ func (r *Record) isTrunks(ctx context.Context, hash string) (bool, error) {
 		arrival, err := r.Repo.Arrival(ctx, hash)
 		return err == nil && arrival.Receipt == 0, err // imported
 	}
-	line, err := r.view().lineOf(ctx, j.Sender)
-	for _, run := range line {
-		if globs, err := r.Branches(ctx, run.Hash); err != nil || !authority.AmongBranches(globs, fossil.Trunk) {
-			return false, err
-		}
+	if j.Sender.Run == "" {
+		return j.Sender.Party != "", nil
 	}
-	return err == nil && j.Sender.Party != "", err
+	globs, err := r.Branches(ctx, j.Sender.Run)
+	return err == nil && authority.AmongBranches(globs, fossil.Trunk), err
 }

@@ -8,6 +8,7 @@ import (
 
 	"ocx/internal/fossil"
 	"ocx/internal/fossil/artifact"
+	"ocx/internal/protocol"
 )
 
 // landedMark is in the comment of a merge that lands a run's work.
@@ -45,14 +46,13 @@ func (v view) isWork(ctx context.Context, hash string, a *artifact.Artifact) (bo
 	}
 	// Anyone can write that comment, so the files have to bear it out.
 	tip, err := v.checkinInfo(ctx, a.Parents[1])
-	var base string
-	if err == nil && tip.Audit != nil && tip.Audit.Pass {
-		base, err = v.repo.Fork(ctx, a.Parents[0], tip.Hash)
-	}
 	if errors.Is(err, fossil.ErrNotFound) {
-		err = nil
+		return true, nil
+	} else if err != nil || tip.Audit.Word() != protocol.Pass {
+		return true, err
 	}
-	return base == "" || !plainMerge(files, v.fileSet(ctx, base), before, v.fileSet(ctx, tip.Hash)), err
+	bases, err := v.repo.Bases(ctx, a.Parents[0], tip.Hash)
+	return len(bases) != 1 || !plainMerge(files, v.fileSet(ctx, bases[0]), before, v.fileSet(ctx, tip.Hash)), err
 }
 
 // plainMerge reports whether merged has each file whole from the side that changed it since base.

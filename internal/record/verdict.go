@@ -48,21 +48,17 @@ func (c claim) verdict() *Verdict {
 	return &Verdict{Pass: c.Word == protocol.Pass, From: c.By.Sender.Login, Note: c.Note, Against: c.Against, Run: c.Run, Time: c.Time}
 }
 
-// lineOf returns the run whose token s used, that run's parent, and so on up.
-func (v view) lineOf(ctx context.Context, s authority.Sender) (line []authority.Run, _ error) {
-	for s.Run != "" {
-		run, found, err := v.run(ctx, s.Run)
-		if !found {
-			return line, err
-		}
-		line, s = append(line, run.Run), run.Sender
-	}
-	return line, nil
-}
-
+// voice places a sender by the runs above it.
 func (v view) voice(ctx context.Context, s authority.Sender) (authority.Voice, error) {
-	line, err := v.lineOf(ctx, s)
-	return authority.VoiceOf(s, line), err
+	var line []authority.Run
+	for hash := s.Run; hash != ""; {
+		run, _, err := v.run(ctx, hash)
+		if err != nil {
+			return authority.Voice{}, err
+		}
+		line, hash = append(line, run.Run), run.Sender.Run
+	}
+	return authority.VoiceOf(s, line), nil
 }
 
 // MayAudit refuses s if its audit of the check-in would not count.

@@ -10,8 +10,8 @@ import (
 	"ocx/internal/tool"
 )
 
-var testTool = define(tool.Spec{
-	Name: "test", Needs: "i", Changes: true,
+var testTool = tool.Define(tool.Spec{
+	Name: "test", Group: group, Where: tool.Checkout, Needs: "i", Changes: true,
 	Doc: "Run the project's tests on the checkout as it now is. The answer says whether each passed, with the last 100 lines that it wrote. " +
 		"Before save, every test must pass after your last edit.",
 }, test)
@@ -24,17 +24,27 @@ const (
 
 type testInput struct {
 	Name string `json:"name,omitempty" doc:"one test, as context names it; without it, all"`
+	List string `json:"list,omitempty" doc:"run this file's tests in the present folder, as a build does: it need be no checkout, and a pass does not count for save"`
 }
 
 type testResult struct {
 	Tests    []checkout.Outcome `json:"tests"`
 	Unpassed []string           `json:"unpassed,omitempty" doc:"the tests that must still pass before a save"`
 	Touched  []string           `json:"touched,omitempty" doc:"the files, not ignored, that changed while the tests ran"`
+	Untested string             `json:"untested,omitempty" doc:"with list: why the tests could not run, so that they neither pass nor fail"`
 	Note     string             `json:"note,omitempty"`
 }
 
-func test(ctx context.Context, call *tool.Call, c *checkout.Checkout, in testInput) (testResult, error) {
+func test(ctx context.Context, call *tool.Call, in testInput) (testResult, error) {
+	if in.List != "" {
+		return testList(ctx, call, in)
+	}
 	result := testResult{Tests: []checkout.Outcome{}}
+	c, err := checkout.Open(ctx, call.Dir)
+	if err != nil {
+		return result, err
+	}
+	defer c.Close()
 	all, err := c.Tests()
 	if err != nil {
 		return result, err
@@ -86,7 +96,7 @@ func choose(tests []checkout.Test, name string) ([]checkout.Test, error) {
 }
 
 func (r testResult) Failed() bool {
-	return slices.ContainsFunc(r.Tests, func(o checkout.Outcome) bool { return !o.Passed })
+	return r.Untested != "" || slices.ContainsFunc(r.Tests, failed)
 }
 
 func (r testResult) Show(p *tool.Page) {
@@ -100,6 +110,10 @@ func (r testResult) Show(p *tool.Page) {
 	}
 	for _, name := range r.Touched {
 		p.Field("changed", name)
+	}
+	if r.Untested != "" {
+		p.Bad("The tests could not run:")
+		p.Text(r.Untested)
 	}
 	if r.Note != "" {
 		p.Note("%s", r.Note)
