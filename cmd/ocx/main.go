@@ -11,5 +11,8 @@ import (
 
 func main() {
 	sandbox.Main()
+	if app.IsCGI(os.Args[0]) {
+		os.Exit(app.CGI())
+	}
 	os.Exit(app.Main(os.Args[1:]))
 }

@@ -87,14 +87,21 @@ func tooDeep(body []byte) bool {
 	return depth > maxDepth
 }
 
-// fromForm also works after the server has parsed the form for its CSRF token.
-func fromForm(r *http.Request, t *tool.Tool) (tool.Args, error) {
+// ParseForm fills in r.Form, unless the body is too large. It may be called again.
+func ParseForm(r *http.Request) error {
 	r.Body = http.MaxBytesReader(nil, r.Body, maxBody)
 	if err := r.ParseForm(); err != nil {
-		return tool.Args{}, unreadable(err)
+		return unreadable(err)
 	}
 	if err := r.ParseMultipartForm(maxBody); err != nil && !errors.Is(err, http.ErrNotMultipart) {
-		return tool.Args{}, unreadable(err)
+		return unreadable(err)
+	}
+	return nil
+}
+
+func fromForm(r *http.Request, t *tool.Tool) (tool.Args, error) {
+	if err := ParseForm(r); err != nil {
+		return tool.Args{}, err
 	}
 	if r.MultipartForm != nil && len(r.MultipartForm.File) > 0 {
 		return tool.Args{}, tool.Errorf(tool.Invalid, "%s takes no uploaded file", t.Name).WithFix("send its content as a field")

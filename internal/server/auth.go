@@ -1,8 +1,11 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"html"
 	"net/http"
 	"strings"
 	"time"
@@ -25,6 +28,17 @@ func (s *Server) admit(r *http.Request) (tool.Caller, error) {
 	if token, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); ok {
 		return s.record.Bearer(ctx, token)
 	}
+	// Fossil drops the headers that tell where a request came from, so there a form needs its token.
+	if ext, ok := extensionOf(r); ok && ext.login != "" {
+		user, err := repo.User(ctx, ext.login)
+		if err == nil {
+			err = s.checkToken(r, ext.login)
+		}
+		if ext.login == "anonymous" { // Anyone who can read a captcha: letters, but no name to write under.
+			user.Login = ""
+		}
+		return tool.Caller{Login: user.Login, Letters: string(user.Letters)}, err
+	}
 	if login, password, ok := r.BasicAuth(); ok {
 		user, err := repo.SignIn(ctx, login, password)
 		if errors.Is(err, fossil.ErrBadLogin) {
@@ -34,6 +48,9 @@ func (s *Server) admit(r *http.Request) (tool.Caller, error) {
 	}
 	if cookie, err := r.Cookie(repo.CookieName()); err == nil {
 		if user, err := repo.UserByCookie(ctx, cookie.Value); !errors.Is(err, fossil.ErrBadLogin) {
+			if err == nil {
+				err = s.checkToken(r, user.Login)
+			}
 			return tool.Caller{Login: user.Login, Letters: string(user.Letters)}, err
 		}
 	}
@@ -61,7 +78,8 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "This sign-in link has been used, or is over an hour old. `ocx up` prints a new one each time it starts.", http.StatusForbidden)
 		return
 	}
-	cookie := &http.Cookie{Name: s.record.Repo.CookieName(), Path: "/", HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteLaxMode}
+	ext, _ := extensionOf(r)
+	cookie := &http.Cookie{Name: s.record.Repo.CookieName(), Path: cmp.Or(ext.prefix, "/"), HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteLaxMode}
 	if err == nil {
 		cookie.Value, cookie.Expires, err = s.record.Repo.NewCookie(r.Context(), login)
 	}
@@ -70,5 +88,13 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	http.SetCookie(w, cookie)
-	http.Redirect(w, r, "/forum", http.StatusSeeOther)
+	// Fossil drops the cookie from a CGI's redirect, so this one is a page that moves on at once.
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Cache-Control", "no-store")
+	console := baseURL(r) + Path + "/console"
+	if _, underFossil := extensionOf(r); underFossil {
+		fmt.Fprintf(w, `<!DOCTYPE html><meta http-equiv="refresh" content="0; url=%[1]s"><a href="%[1]s">You are signed in.</a>`, html.EscapeString(console))
+		return
+	}
+	http.Redirect(w, r, console, http.StatusSeeOther)
 }

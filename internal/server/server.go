@@ -105,8 +105,9 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, name string, err e
 
 // baseURL returns the project's URL as the caller reached it.
 func baseURL(r *http.Request) string {
+	ext, _ := extensionOf(r)
 	if r.TLS != nil {
-		return "https://" + r.Host
+		return "https://" + r.Host + ext.prefix
 	}
-	return "http://" + r.Host
+	return "http://" + r.Host + ext.prefix
 }
