@@ -6,13 +6,15 @@ import (
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/tool"
+	"ocx/internal/tools/review"
 )
 
 // Checkin is a check-in that nobody has audited.
 type Checkin struct {
 	Hash    string `json:"hash"`
 	Branch  string `json:"branch"`
-	From    string `json:"from"`
+	Sender  string `json:"sender"`
+	CI      string `json:"ci" doc:"pass, fail or none"`
 	Comment string `json:"comment"`
 	URL     string `json:"url"`
 }
@@ -23,8 +25,8 @@ func toAudit(ctx context.Context, call *tool.Call) ([]Checkin, int, error) {
 		Checkins []Checkin `json:"checkins"`
 		Total    int       `json:"total"`
 	}
-	if t := tool.Lookup(call.Tools, "unaudited"); t != nil && t.Permit(call.Caller) == nil {
-		if err := tool.Local(call).Call(ctx, t.Name, struct{}{}, &queue); err != nil {
+	if review.Unaudited.Permit(call.Caller) == nil {
+		if err := tool.Local(call).Call(ctx, review.Unaudited.Name, struct{}{}, &queue); err != nil {
 			return nil, 0, err
 		}
 	}
@@ -36,9 +38,10 @@ func (r Result) showAudits(p *tool.Page) {
 		short := protocol.Short(c.Hash)
 		p.Heading("To audit: %s", short)
 		p.Field("comment", record.Title(c.Comment))
-		p.Field("made", "by "+c.From+" on "+c.Branch)
+		p.Field("made", "by "+c.Sender+" on "+c.Branch)
+		p.Field("ci", c.CI)
 		p.Field("see", c.URL)
-		p.Next("ocx audit "+short+" pass NOTE AGAINST", "AGAINST is what you checked it against")
+		p.Next("ocx audit "+short+" pass NOTE AGAINST", "AGAINST is the objective that you judged it against")
 		p.Next("ocx audit "+short+" fail NOTE AGAINST", "")
 	}
 	if r.Unaudited > len(r.ToAudit) {

@@ -104,7 +104,7 @@ func (r *postResult) Follow(ctx context.Context, call *tool.Call, remote tool.Re
 }
 
 func (r postResult) Show(p *tool.Page) {
-	if r.Answer.Tell(p) {
+	if r.Tell(p) {
 		return
 	}
 	p.Good("Posted %s.", protocol.Short(r.Post))
