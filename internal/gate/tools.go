@@ -55,12 +55,14 @@ func (g *Gate) callTool(w http.ResponseWriter, r *http.Request, name string) {
 	relayAnswer(w, response, body)
 }
 
-// countPost counts before the caller hears, for its turn may end the moment it does.
+// countPost counts before the caller hears, for its turn may end the moment it does. Closing a
+// question is housekeeping, and must not take the place of the turn's answer.
 func (g *Gate) countPost(body io.Reader) io.Reader {
 	var read bytes.Buffer
-	var answer tool.Answer
+	var result struct{ Closed bool }
+	answer := tool.Answer{Result: &result}
 	err := json.NewDecoder(io.TeeReader(io.LimitReader(body, maxCall), &read)).Decode(&answer)
-	if err == nil && answer.OK && !answer.DryRun {
+	if err == nil && answer.OK && !answer.DryRun && !result.Closed {
 		g.posts.Add(1)
 	}
 	return io.MultiReader(&read, body)

@@ -51,6 +51,7 @@ func TestPosts(t *testing.T) {
 	g, gate := start(t, Config{Server: runOn(server)})
 	for _, call := range [][2]string{
 		{"post", `{"ok":true}`}, {"post", `{"ok":true,"dry_run":true}`}, {"post", `{"ok":false}`}, {"post", "<html>"}, {"thread", `{"ok":true}`},
+		{"post", `{"ok":true,"result":{"closed":true}}`},
 	} {
 		ask(t, "POST "+gate+toolPath+call[0], call[1]).expect(t, 200, call[1])
 		if g.Posts() != 1 {

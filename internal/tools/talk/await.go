@@ -46,7 +46,7 @@ func Await(ctx context.Context, call *tool.Call, remote tool.Remote, after strin
 				out := protocol.OutputIn(words)
 				answer.Ended, answer.Output = m.Ended, &out
 				return answer, nil
-			case slices.Contains(runs, p.Run) && p.Kind != protocol.KindRun, p.Party == authority.Node && p.Kind == "" && slices.Contains(runs, p.ReplyTo):
+			case slices.Contains(runs, p.Run) && (p.Kind == "" || p.Kind == protocol.KindQuestion), p.Party == authority.Node && p.Kind == "" && slices.Contains(runs, p.ReplyTo):
 				if answer.Reply = &p; replies {
 					return answer, nil
 				}
