@@ -21,7 +21,7 @@ func TestReviewQueue(t *testing.T) {
 	h.push("dana")
 	h.wantQueue("with forged verdicts", "base, work, other")
 	h.wantQueue("on one branch", "work", "--branch", "work")
-	h.Stops(tool.NotFound, "wrok", "unaudited", "--branch", "wrok")
+	h.Stops(tool.NotFound, "nowhere", "unaudited", "--branch", "nowhere")
 
 	h.Stops(tool.Refused, "their own", "audit", work, "pass", "fine", "the ticket", dana)
 	h.Stops(tool.Invalid, "pass or fail", "audit", work, "good", "fine", "the ticket")
