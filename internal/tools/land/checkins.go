@@ -82,7 +82,7 @@ func (w Work) leftOut(ctx context.Context, r *record.Record, brought []record.Ch
 		return nil, err
 	}
 	branchTip, err := r.Checkin(ctx, brought[len(brought)-1].Branch)
-	if err != nil {
+	if err != nil && tool.KindOf(err) != tool.NotFound { // It may be on no branch.
 		return nil, err
 	}
 	for _, hash := range slices.Compact([]string{branchTip, elsewhere}) {

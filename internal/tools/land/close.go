@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"ocx/internal/authority"
 	"ocx/internal/fossil/artifact"
@@ -39,7 +40,7 @@ func (l *landing) wrapUp(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !slices.Contains([]string{"Closed", "Fixed", "Resolved"}, status) {
+		if !slices.Contains([]string{"closed", "fixed", "resolved"}, strings.ToLower(status)) {
 			note.Fields = append(note.Fields, artifact.Field{Name: "status", Value: "Closed"}, artifact.Field{Name: "resolution", Value: "Fixed"})
 			l.result.Closed, what = run.Place.ID, "close ticket "+protocol.Short(run.Place.ID)
 		}

@@ -83,15 +83,27 @@ func diff(ctx context.Context, call *tool.Call, in diffInput) (diffResult, error
 	if result.Difference, result.Base, err = w.Diff(ctx, r, opts); err != nil {
 		return result, err
 	}
-	if in.Output != "" {
-		result.Exact = []byte(result.Difference.Patch())
-		for i := range result.Files {
-			result.Files[i].Hunks = nil
-		}
-	} else if !in.Stat {
-		result.Patch = result.Difference.Patch()
-	}
+	result.makePatch(in)
 	return result, nil
+}
+
+// makePatch gives the lines in the form that was asked for.
+func (r *diffResult) makePatch(in diffInput) {
+	switch {
+	case in.Stat:
+		for i, f := range r.Files {
+			if f.Omitted == merge.Cut {
+				r.Files[i].Omitted = ""
+			}
+		}
+	case in.Output != "":
+		r.Exact = []byte(r.Difference.Patch())
+		for i := range r.Files {
+			r.Files[i].Hunks = nil
+		}
+	default:
+		r.Patch = r.Difference.Patch()
+	}
 }
 
 // Follow saves the patch. Only the command line does, where the file is the caller's own choice.
@@ -131,9 +143,6 @@ func (r diffResult) showFiles(p *tool.Page) {
 	var rows [][]string
 	omitted := 0
 	for _, f := range r.Files {
-		if f.Omitted == merge.Cut && r.Stat {
-			f.Omitted = ""
-		}
 		if f.Omitted != "" {
 			omitted++
 		}
