@@ -10,10 +10,12 @@ import (
 
 // A Document is the public text of a post, ticket, page or check-in, as it now stands.
 type Document struct {
-	Stated
 	Heading  string // its own title, which a reply and a check-in lack
 	Passages []Passage
 	Details  []string // the values of a ticket's other columns, but for the private ones
+
+	stated Stated
+	post   int64 // in place of stated: the rid of a post's version
 }
 
 // A Passage is text in one markup.
@@ -35,7 +37,7 @@ func (r *Repo) Document(ctx context.Context, ref DocRef) (Document, error) {
 	}
 	checkin, err := only(collect(ctx, r.read, statedFields, `
 		SELECT `+statedCheckin+` FROM event e JOIN blob b ON b.rid = e.objid WHERE e.objid = ? AND e.type = 'ci' AND `+public, ref.id))
-	return Document{Stated: checkin, Passages: []Passage{{checkin.Title, "text/plain"}}}, err
+	return Document{stated: checkin, Passages: []Passage{{checkin.Title, "text/plain"}}}, err
 }
 
 func only(found []Stated, err error) (Stated, error) {
@@ -46,21 +48,29 @@ func only(found []Stated, err error) (Stated, error) {
 }
 
 func (r *Repo) postDocument(ctx context.Context, rid int64) (Document, error) {
-	post, err := only(r.posts(ctx, `
-		WITH RECURSIVE version(rid) AS (SELECT ?1 UNION SELECT fprev FROM version CROSS JOIN forumpost ON fpid = rid)
-		SELECT `+statedPost+`
-		FROM version v CROSS JOIN forumpost p ON p.fpid = v.rid CROSS JOIN blob b ON b.rid = v.rid CROSS JOIN event e ON e.objid = v.rid
-		WHERE p.fprev IS NULL AND ?1 NOT IN private AND `+public+`
-		AND NOT EXISTS(SELECT 1 FROM forumpost WHERE froot = p.froot AND fprev = ?1 AND fpid NOT IN private)`, rid))
-	if err != nil {
-		return Document{}, err
-	}
-	version, err := value[string](ctx, r.read, `SELECT uuid FROM blob WHERE rid = ?`, rid)
+	version, err := value[string](ctx, r.read, `
+		SELECT uuid FROM forumpost p JOIN blob b ON b.rid = p.fpid WHERE p.fpid = ? AND `+public+`
+		AND NOT EXISTS(SELECT 1 FROM forumpost WHERE froot = p.froot AND fprev = p.fpid AND fpid NOT IN private)`, rid)
 	if err != nil {
 		return Document{}, err
 	}
 	a, err := r.legible(ctx, version)
-	return Document{Stated: post, Heading: a.Title, Passages: []Passage{{a.Text, a.Mimetype}}}, err
+	return Document{Heading: a.Title, Passages: []Passage{{a.Text, a.Mimetype}}, post: rid}, err
+}
+
+// Describe says what a document is the text of, with its title. For a post, that costs more than
+// reading it did; it fails with ErrNotFound if the post's first version is not public.
+func (r *Repo) Describe(ctx context.Context, d Document) (Stated, error) {
+	if d.post == 0 {
+		return d.stated, nil
+	}
+	post, err := only(collect(ctx, r.read, statedFields, `
+		WITH RECURSIVE version(rid) AS (SELECT ? UNION SELECT fprev FROM version CROSS JOIN forumpost ON fpid = rid)
+		SELECT `+statedPost+` FROM `+firstVersions, d.post))
+	if err == nil {
+		post.Title, err = r.TitleOf(ctx, post)
+	}
+	return post, err
 }
 
 func (r *Repo) pageDocument(ctx context.Context, rid int64) (Document, error) {
@@ -70,7 +80,7 @@ func (r *Repo) pageDocument(ctx context.Context, rid int64) (Document, error) {
 		return Document{}, err
 	}
 	a, err := r.legible(ctx, page.Hash)
-	return Document{Stated: page, Heading: page.Title, Passages: []Passage{{a.Text, a.Mimetype}}}, err
+	return Document{stated: page, Heading: page.Title, Passages: []Passage{{a.Text, a.Mimetype}}}, err
 }
 
 func (r *Repo) ticketDocument(ctx context.Context, id int64) (Document, error) {
@@ -78,7 +88,7 @@ func (r *Repo) ticketDocument(ctx context.Context, id int64) (Document, error) {
 	if err != nil {
 		return Document{}, err
 	}
-	d := Document{Stated: ticket, Heading: ticket.Title, Passages: []Passage{{Text: ticket.Columns["comment"]}}}
+	d := Document{stated: ticket, Heading: ticket.Title, Passages: []Passage{{Text: ticket.Columns["comment"]}}}
 	for _, name := range slices.Sorted(maps.Keys(ticket.Columns)) {
 		if name != "title" && name != "comment" && !strings.HasPrefix(name, "tkt_") && !IsPrivateColumn(name) {
 			d.Details = append(d.Details, ticket.Columns[name])

@@ -50,6 +50,10 @@ const statedPost = `b.uuid, coalesce(e.user, ''), p.fmtime + 0.0, '', coalesce((
 	SELECT uuid FROM forumpost o JOIN blob ON rid = o.fpid
 	WHERE o.froot = p.froot AND o.firt IS NULL AND o.fpid NOT IN private ORDER BY o.fmtime DESC, uuid DESC LIMIT 1), '')`
 
+// firstVersions gives statedPost the public posts in a table named version that are no edits.
+const firstVersions = `version v CROSS JOIN forumpost p ON p.fpid = v.rid CROSS JOIN blob b ON b.rid = v.rid
+	CROSS JOIN event e ON e.objid = v.rid WHERE p.fprev IS NULL AND ` + public
+
 // statedCheckin selects a Stated of the event e, whose blob is b.
 const statedCheckin = `b.uuid, coalesce(e.euser, e.user, ''), e.mtime + 0.0, coalesce(e.ecomment, e.comment, ''), ''`
 
@@ -82,9 +86,7 @@ func (r *Repo) PostsTagged(ctx context.Context, tag, value, unansweredBy string)
 		WITH RECURSIVE version(rid) AS (
 			SELECT rid FROM `+liveTags+` WHERE name = ?1 AND value = ?2 AND rid NOT IN private
 			UNION SELECT fprev FROM version CROSS JOIN forumpost ON fpid = rid)
-		SELECT `+statedPost+`
-		FROM version v CROSS JOIN forumpost p ON p.fpid = v.rid CROSS JOIN blob b ON b.rid = v.rid CROSS JOIN event e ON e.objid = v.rid
-		WHERE p.fprev IS NULL AND `+public+` AND (?3 = '' OR NOT EXISTS(
+		SELECT `+statedPost+` FROM `+firstVersions+` AND (?3 = '' OR NOT EXISTS(
 			SELECT 1 FROM forumpost later CROSS JOIN event ON objid = later.fpid
 			WHERE later.froot = p.froot AND later.fmtime > p.fmtime AND later.fprev IS NULL AND later.fpid NOT IN private AND user = ?3))`,
 		tag, value, unansweredBy)

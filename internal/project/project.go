@@ -92,6 +92,7 @@ func (p Plan) configure(ctx context.Context, dir root.Dir, file string) (err err
 		repo.SetLetters(ctx, "nobody", visitors),
 		repo.SetLetters(ctx, "anonymous", ""),
 		repo.SetConfig(ctx, map[string]string{"project-name": p.Name, "index-page": "/forum"}),
+		repo.EnableSearch(ctx),
 		adminRole.adopt(ctx, dir, repo, firstAdmin),
 	)
 }

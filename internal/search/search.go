@@ -97,10 +97,13 @@ func Find(ctx context.Context, repo *fossil.Repo, index fossil.SearchIndex, req 
 		if how == nowhere || how == inDetails && len(lesser) > req.Limit {
 			continue
 		}
-		if d.Title, err = repo.TitleOf(ctx, d.Stated); err != nil {
+		found, err := repo.Describe(ctx, d)
+		if errors.Is(err, fossil.ErrNotFound) {
+			continue
+		} else if err != nil {
 			return nil, false, err
 		}
-		if hit := kinds[ref.Type].hit(d, snippet, req.URL); how == inDetails {
+		if hit := kinds[ref.Type].hit(found, snippet, req.URL); how == inDetails {
 			lesser = append(lesser, hit)
 		} else if hits = append(hits, hit); len(hits) > req.Limit {
 			break
@@ -110,10 +113,10 @@ func Find(ctx context.Context, repo *fossil.Repo, index fossil.SearchIndex, req 
 	return hits[:min(len(hits), req.Limit)], len(hits) > req.Limit || len(candidates) == maxCandidates, nil
 }
 
-func (k Kind) hit(d fossil.Document, snippet, base string) Hit {
-	hit := Hit{Kind: k.Name, Hash: d.Hash, Title: firstLine(d.Title), Snippet: snippet, Time: d.Time.UTC().Format(time.RFC3339)}
+func (k Kind) hit(s fossil.Stated, snippet, base string) Hit {
+	hit := Hit{Kind: k.Name, Hash: s.Hash, Title: firstLine(s.Title), Snippet: snippet, Time: s.Time.UTC().Format(time.RFC3339)}
 	if k.Type == fossil.DocPage {
-		hit.Hash, hit.Name = "", d.Title
+		hit.Hash, hit.Name = "", s.Title
 	}
 	hit.URL = base + k.page + url.QueryEscape(hit.Hash+hit.Name)
 	return hit

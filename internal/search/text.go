@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/extension"
 	goldhtml "github.com/yuin/goldmark/renderer/html"
 
 	"ocx/internal/fossil"
@@ -59,9 +58,9 @@ func appendStrings(to []string, value any) []string {
 
 var (
 	// Raw HTML is let through for the sake of the words in it; its tags go with the rest.
-	markdown = sync.OnceValue(func() goldmark.Markdown {
-		return goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough), goldmark.WithRendererOptions(goldhtml.WithUnsafe()))
-	})
+	markdown = sync.OnceValue(func() goldmark.Markdown { return goldmark.New(goldmark.WithRendererOptions(goldhtml.WithUnsafe())) })
+	// The extension that reads tables would slow every start of the program.
+	tableRule = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\|[-:| ]+$|^\| | \|$| \| `) })
 	inlineTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)</?(a|b|i|em|strong|code|del|span)(\s[^<>]*)?>`) })
 	otherTag  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)<!--.*?-->|</?[a-zA-Z][^<>]*>`) })
 	wikiLink  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[(?:[^\[\]|]*\|)?([^\[\]]*)\]`) })
@@ -69,16 +68,18 @@ var (
 
 // plain returns a passage as a reader of its page sees it.
 func plain(p fossil.Passage) string {
-	var page strings.Builder
+	var page string
 	switch p.Mimetype {
 	case "text/plain":
 		return p.Text
 	case "text/x-markdown":
-		_ = markdown().Convert([]byte(p.Text), &page) // Only writing can fail, and not to memory.
+		var out strings.Builder
+		_ = markdown().Convert([]byte(tableRule().ReplaceAllString(p.Text, " ")), &out) // Only writing can fail, and not to memory.
+		page = out.String()
 	default:
-		page.WriteString(wikiLink().ReplaceAllString(p.Text, "$1"))
+		page = wikiLink().ReplaceAllString(p.Text, "$1")
 	}
-	return html.UnescapeString(otherTag().ReplaceAllString(inlineTag().ReplaceAllString(page.String(), ""), " "))
+	return html.UnescapeString(otherTag().ReplaceAllString(inlineTag().ReplaceAllString(page, ""), " "))
 }
 
 func oneLine(texts ...string) string {
