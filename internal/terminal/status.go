@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,7 +59,7 @@ func (t *Terminal) Status() (Status, <-chan struct{}) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	p := t.program
-	status := Status{State: p.state, Stuck: p.stuck, Screen: p.screen, Drafting: t.draft.length > 0 && t.viewers > 0}
+	status := Status{State: p.state, Stuck: p.stuck, Screen: p.screen, Drafting: t.draft.length > 0 && t.typists > 0}
 	switch {
 	case p.stuck:
 		status.State = Blocked
@@ -82,7 +83,7 @@ func (t *Terminal) command(body string) {
 			case "state=working":
 				t.report(Working)
 			case "state=blocked":
-				t.report(Blocked)
+				t.report(t.blockedOn(rest))
 			case "state=idle", "state=done", "state=error":
 				t.report(Idle)
 			}
@@ -90,6 +91,15 @@ func (t *Terminal) command(body string) {
 	case (number == "0" || number == "2") && t.program.starting: // a title
 		t.hold(lineGap)
 	}
+}
+
+// blockedOn returns what a report of being blocked amounts to. A program whose key was refused asks for
+// a sign-in and returns to its prompt. If that key is not its own to mend, the next line is the way on.
+func (t *Terminal) blockedOn(fields string) State {
+	if refused := t.config.KeyRefused; refused != nil && slices.Contains(strings.Split(fields, ":"), "kind=auth") && refused() {
+		return Idle
+	}
+	return Blocked
 }
 
 // report takes the program's word. Idle does not end a turn that has not been reported: some programs

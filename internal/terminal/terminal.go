@@ -46,6 +46,7 @@ type Config struct {
 	Size       Size            // as the program was started with, after Fit
 	Exited     <-chan struct{} // closed once the program has ended
 	AwaitIdle  bool            // type nothing until the program has said that it is idle
+	KeyRefused func() bool     // whether a call just failed, with a key that is added outside; may be nil
 	Secrets    *redact.Set     // kept off the screen and out of the transcript
 	Transcript io.Writer       // gets the output as plain text; may be nil
 }
@@ -66,7 +67,7 @@ type Terminal struct {
 	screen  *screen
 	program program
 	draft   draft
-	viewers int
+	typists int  // viewers who may type
 	typed   bool // some line has been
 }
 

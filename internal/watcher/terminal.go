@@ -59,6 +59,7 @@ func (w *watcher) executeOnTerminal(ctx context.Context, p program, s *streams, 
 	transcript := s.theirs[1]
 	process, t, err := startOnTerminal(box, command, terminal.Config{
 		AwaitIdle: w.grant.Run.Process.TerminalReady == "status", Secrets: w.secrets.Load(), Transcript: transcript,
+		KeyRefused: func() bool { return w.troubleSince(time.Time{}) != "" },
 	})
 	if err != nil {
 		return protocol.Ended{}, err
