@@ -3,13 +3,17 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"ocx/internal/modeltest"
 	"ocx/internal/ocxtest"
+	"ocx/internal/protocol"
+	"ocx/internal/tool"
 )
 
 func TestAgentTakesModelEffortAndApproval(t *testing.T) {
@@ -20,24 +24,71 @@ func TestAgentTakesModelEffortAndApproval(t *testing.T) {
 			levels = []string{"dangerously-skip"}
 		}
 		for _, level := range levels {
-			// At every level, an agent may use OCX's tools and answer.
+			// At every level, an agent may use OCX's tools, commit and answer.
 			cue := "level-" + level
-			a.script(cue, echoOverMCP)
+			scripted, first := make(chan struct{}), echoOverMCP
+			first.After = scripted
+			a.model.On(cue, first)
 			a.send("Work at "+cue+".", "--with", "model="+models[a.service], "--with", "effort=low", "--with", "approval="+level)
+			// The rest waits for the run's hash, since a command with a variable in it needs approval.
+			a.script(cue, first, modeltest.Step{Shell: "fossil commit --allow-empty -m " + cue})
+			close(scripted)
 			request := a.answered(cue)
 			if request.Model != models[a.service] {
 				t.Errorf("the model is %s, want %s", request.Model, models[a.service])
 			}
 			ocxtest.Contains(t, request.Body, `"effort":"low"`)
 			ocxtest.Contains(t, request.Results()[0], "marmalade")
+			if _, _, branch := a.Checkin(cue); a.harness != codexTask && branch != a.user() {
+				t.Errorf("at %s, the commit is on the branch %q, want %s", level, branch, a.user())
+			}
 		}
 	})
+}
+
+func TestAgentWaitsForApprovalOnItsTerminal(t *testing.T) {
+	a := upAgent(t, terminalHarnesses[0])
+	defer a.explain()
+	a.script("the-task", modeltest.Step{Shell: "touch unapproved.txt"})
+	a.send("Do the-task.", "--with", "approval=ask")
+	a.said("touch unapproved.txt")
+	if activity, results := a.status().Activity, a.asked("the-task").Results(); activity != protocol.Blocked || len(results) > 0 {
+		t.Errorf("the run is %s and its command gave %q, want it blocked before the command", activity, results)
+	}
+}
+
+func TestAgentIsOpenToRExceptAtHome(t *testing.T) {
+	a := upAgent(t, claudeCode)
+	defer a.explain()
+	pushWikiPage(a.Project, a.Admin, protocol.EnvironmentPage, fmt.Sprintf(`{"nodes": [%q], "services": {"anthropic": %q}}`, a.Node, a.model.URL))
+	create := []string{"create", "Do the-task.", a.AddUser("dana", "gio24R"), "--pattern"}
+	// The server stops some at once, and leaves others to the node, which could have allowed them.
+	refused := func(args ...string) {
+		answer := a.Try(slices.Concat(create, args)...)
+		if answer.Kind == tool.Refused {
+			return
+		}
+		var sent struct{ Run string }
+		ocxtest.Must(t, json.Unmarshal(answer.Result, &sent))
+		if ended, _ := a.Ended(sent.Run); ended.Outcome != protocol.Refused {
+			t.Errorf("%q ended as %s, want it refused", args, ended.Summary())
+		}
+	}
+	homes := fmt.Sprintf("sandbox.homes=[%q]", filepath.Dir(a.Write("me/.claude/settings.json", "{}")))
+	for _, h := range append([]harness{codexTask}, sessionHarnesses...) {
+		refused("run/"+h.name, "--with", "sign_in=home")
+		refused("run/"+h.name, "--with", "sign_in=home", "--set", homes)
+		refused("run/"+h.name, "--set", homes)
+	}
+	a.script("the-task")
+	a.run = a.Do(append(create, "run/claude")...)
+	a.answered("the-task")
 }
 
 func TestAgentOnASubscription(t *testing.T) {
 	forHarnesses(t, []harness{claudeCode, terminalHarnesses[0]}, func(t *testing.T, a *agentProject) {
 		a.Do("secret", a.service, "--remove")
-		a.keep("claude-token")
+		a.keep("claude-token", providerKey)
 		a.script("the-task", a.lookAround())
 		a.send("Do the-task.", "--with", "sign_in=subscription")
 		request := a.answered("the-task")

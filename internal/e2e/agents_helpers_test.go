@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -71,15 +72,16 @@ func upAgent(t *testing.T, h harness) *agentProject {
 	if !slices.Contains(installs, filepath.Dir(installed)) {
 		t.Fatalf("%s is not installed for tests: set OCX_TEST_AGENTS to what scripts/install-agents prints", h.program)
 	}
-	a := &agentProject{harness: h, t: t, model: modeltest.Start(t), installed: installed, Project: ocxtest.Up(t)}
-	a.keep(h.service)
+	a := &agentProject{harness: h, t: t, model: modeltest.Start(t), installed: installed, Project: ocxtest.New(t)}
+	a.Env = []string{"HTTPS_PROXY=" + a.model.URL} // So that no slip in a test can reach a real provider.
+	a.Start()
+	a.keep(h.service, providerKey)
 	return a
 }
 
-// keep saves providerKey as a secret.
-func (a *agentProject) keep(secret string) {
+func (a *agentProject) keep(secret, value string) {
 	a.t.Helper()
-	if answer := a.TryWith(providerKey+"\n", "secret", secret); !answer.OK {
+	if answer := a.TryWith(value+"\n", "secret", secret); !answer.OK {
 		a.t.Fatal(answer.Stopped)
 	}
 }
@@ -112,7 +114,7 @@ func (a *agentProject) post(text string) { a.Do("post", "--", a.run, text) }
 func (a *agentProject) script(cue string, steps ...modeltest.Step) {
 	answer := "Answer to " + cue + "."
 	if a.terminal() {
-		steps = append(steps, modeltest.Step{Shell: fmt.Sprintf(`ocx post "$OCX_RUN" '%s'`, answer)})
+		steps = append(steps, modeltest.Step{Shell: fmt.Sprintf("ocx post %s '%s'", cmp.Or(a.run, "$OCX_RUN"), answer)})
 	}
 	a.model.On(cue, append(steps, modeltest.Step{Say: answer})...)
 }

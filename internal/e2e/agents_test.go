@@ -64,14 +64,36 @@ func TestAgentRemembersAfterAPause(t *testing.T) {
 	})
 }
 
+func TestAgentAsksAsItsInstructionsSay(t *testing.T) {
+	a := upAgent(t, claudeCode)
+	defer a.explain()
+	a.script("the-task")
+	a.send("Do the-task.")
+	a.answered("the-task")
+	a.model.On("be-unsure", modeltest.Step{Shell: `eval "$(grep -e --stakes ~/instructions.md | sed 's/USER/` + a.Admin + `/')"`})
+	a.post("Now be-unsure.")
+	var question string
+	ocxtest.WaitFor(t, "its question", func() bool {
+		posts := a.Posts(a.run)
+		question = posts[len(posts)-1].Hash
+		return posts[len(posts)-1].Kind() == protocol.KindQuestion
+	})
+	a.script("the-second")
+	a.Do("post", question, "B, the-second.", "--decision")
+	a.answered("the-second")
+}
+
 func TestAgentLosesNoPostToItsProvider(t *testing.T) {
 	forHarnesses(t, sessionHarnesses, func(t *testing.T, a *agentProject) {
 		a.model.On("the-objective", modeltest.Step{Status: http.StatusUnauthorized})
 		a.send("Here is the-objective.")
 		a.said("refused the key")
 		a.script("new-key")
+		a.keep(a.service, "another-made-up-key")
 		a.post("There is a new-key.")
-		ocxtest.Contains(t, a.answered("new-key").Said(modeltest.User), "the-objective")
+		mended := a.answered("new-key")
+		ocxtest.Contains(t, mended.Said(modeltest.User), "the-objective")
+		ocxtest.Contains(t, mended.Key(), "another-made-up-key")
 
 		a.model.On("busy-hour", modeltest.Step{Status: http.StatusTooManyRequests})
 		a.post("This comes in the busy-hour.")
@@ -82,7 +104,7 @@ func TestAgentLosesNoPostToItsProvider(t *testing.T) {
 
 		failed := 0
 		for _, r := range a.model.Requests() {
-			if r.Status != http.StatusOK {
+			if r.Status != http.StatusOK && !r.Aside {
 				failed++
 			}
 		}

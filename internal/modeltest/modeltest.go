@@ -124,6 +124,9 @@ func (s *Server) take(r *Request) Step {
 	if script, done := s.scripts[r.Cue], len(r.Results()); done < len(script) {
 		step = script[done]
 	}
+	if r.Aside && len(s.requests) > 0 && s.requests[len(s.requests)-1].Status != http.StatusOK {
+		step = Step{Status: s.requests[len(s.requests)-1].Status} // A provider that is failing fails these too.
+	}
 	r.Status, r.number = cmp.Or(step.Status, http.StatusOK), len(s.requests)
 	s.requests = append(s.requests, *r)
 	return step
