@@ -22,15 +22,6 @@ type landAnswer struct {
 	Notes        []string
 }
 
-// upAndPulled starts a project that has answered one pull. Fossil notes its own address at the first,
-// and fails one of two that come first together.
-func upAndPulled(t *testing.T) *ocxtest.Project {
-	p := ocxtest.Up(t)
-	_, err := p.Repo.Pull(t.Context(), p.Admin, nil)
-	ocxtest.Must(t, err)
-	return p
-}
-
 // landingAgent commits twice in its first turn, merges trunk in its second, and commits again in its third.
 const landingAgent = `exec 3>&1 >&2; set -e; cat >>~/heard; turn=$(wc -l <~/heard)
 case $turn in
@@ -126,7 +117,7 @@ func TestLandARunsWork(t *testing.T) {
 
 func TestLandingsDoNotForkTrunk(t *testing.T) {
 	t.Parallel()
-	p := upAndPulled(t)
+	p := ocxtest.Up(t)
 	person := fossiltest.Checkout(t, p.Repo)
 	base := person.Commit(map[string]string{"base": "base\n"})
 	for _, branch := range []string{"a", "b", "c"} {
@@ -170,7 +161,7 @@ func TestLandingsDoNotForkTrunk(t *testing.T) {
 
 func TestCompare(t *testing.T) {
 	t.Parallel()
-	p := upAndPulled(t)
+	p := ocxtest.Up(t)
 	trunk := fossiltest.Checkout(t, p.Repo).Commit(map[string]string{"ocx-tests.json": `{"tests":[{"name":"t","command":["grep","good","work"]}]}`})
 	agent := p.Pattern(p.Checkout(`line=$(cat); echo "$line" >>~/heard
 		[ -e work ] || { echo "$WORD" >work; fossil add work; fossil commit --branch "$USER" -m Work; } 2>&1

@@ -133,10 +133,18 @@ func (r *Repo) request(ctx context.Context, method, head string, body []byte, op
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	// Without --nojail, a fossil that runs as root shuts itself in the repository's folder.
-	out, _, runErr := command{
-		args:  append([]string{"http", r.Path, "--nojail"}, options...),
-		stdin: io.MultiReader(strings.NewReader(head), bytes.NewReader(body)),
-	}.run(ctx)
+	ask := func() ([]byte, []byte, error) {
+		return command{
+			args:  append([]string{"http", r.Path, "--nojail"}, options...),
+			stdin: io.MultiReader(strings.NewReader(head), bytes.NewReader(body)),
+		}.run(ctx)
+	}
+	out, _, runErr := ask()
+	// Before all else, Fossil notes each new address that it is reached at. Of two that do so together
+	// one fails, having done nothing yet.
+	if runErr != nil && bytes.Contains(out, []byte("baseurl:")) && bytes.Contains(out, []byte("UNIQUE")) {
+		out, _, runErr = ask()
+	}
 
 	// Fossil may exit with a failure after it has written a good page about it.
 	response, err := http.ReadResponse(bufio.NewReader(bytes.NewReader(out)), &http.Request{Method: method})
