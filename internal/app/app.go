@@ -30,7 +30,7 @@ const group = "Start"
 func Tools() []*tool.Tool {
 	return slices.Concat(
 		[]*tool.Tool{upTool, serveTool, daemonTool, watchTool, healthTool},
-		[]*tool.Tool{runs.Create, runs.Status, runs.Stop, runs.Resume, runs.Rerun, runs.Patterns, runs.Secret, runs.Usage},
+		[]*tool.Tool{runs.Create, runs.Status, runs.Activity, runs.Stop, runs.Resume, runs.Rerun, runs.Patterns, runs.Secret, runs.Usage},
 		[]*tool.Tool{runs.Environment},
 		[]*tool.Tool{checkout.Objective},
 		host.Tools(),

@@ -19,7 +19,7 @@ var layers = []struct{ name, packages string }{
 	{"features", "project toolchain checkout card search notify"},
 	{"node", "runstate workspace gate watcher daemon"},
 	{"tools", "tools"},
-	{"doors", "local cli mcp api server manual"},
+	{"doors", "local cli mcp api live server manual"},
 	{"wiring", "app"},
 	{"tests", "ocxtest modeltest e2e bench"},
 }

@@ -19,6 +19,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 
 	"ocx/internal/tool"
 )
@@ -42,6 +43,9 @@ func New(credentials Credentials) (*Client, error) {
 	c := &Client{credentials: credentials, private: server.Scheme == "https" || isLoopback(server.Hostname())}
 	if credentials.Login != "" && !c.private {
 		return nil, c.exposed("password")
+	}
+	if credentials.Pending() {
+		return nil, credentials.unapproved()
 	}
 	if strings.Contains(credentials.Login, ":") {
 		return nil, tool.Errorf(tool.Setup, "the login %q holds a colon, which HTTP's Basic sign-in cannot carry", credentials.Login).
@@ -100,6 +104,8 @@ func (c *Client) Credentials() Credentials { return c.credentials }
 var httpClient = sync.OnceValue(func() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 16 // a watcher holds a feed open beside its gate's calls
+	// Over HTTP/2 a call that gives up leaves its connection in use, even if the link is dead.
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: time.Minute}
 	return &http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -116,19 +122,26 @@ func (c *Client) Do(ctx context.Context, method, pathAndQuery, contentType strin
 	if contentType != "" {
 		request.Header.Set("Content-Type", contentType)
 	}
-	switch {
-	case c.token != "" && !c.private:
-		return nil, c.exposed("token")
-	case c.token != "":
-		request.Header.Set("Authorization", "Bearer "+c.token)
-	case c.credentials.Login != "":
-		request.SetBasicAuth(c.credentials.Login, c.credentials.Password)
+	if err := c.sign(request); err != nil {
+		return nil, err
 	}
 	response, err := httpClient().Do(request)
 	if err != nil {
 		return nil, c.unreachable(err)
 	}
 	return response, nil
+}
+
+func (c *Client) sign(request *http.Request) error {
+	switch {
+	case c.token != "" && !c.private:
+		return c.exposed("token")
+	case c.token != "":
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	case c.credentials.Login != "":
+		request.SetBasicAuth(c.credentials.Login, c.credentials.Password)
+	}
+	return nil
 }
 
 func (c *Client) unreachable(err error) error {

@@ -29,7 +29,7 @@ func (c *Client) Claim(ctx context.Context, claim protocol.Claim) (protocol.Gran
 	return nodeCall[protocol.Grant](ctx, c, "claim", claim)
 }
 
-// Orders waits until a running attempt has to end.
+// Orders waits until a running attempt has to end, or is summoned.
 func (c *Client) Orders(ctx context.Context, a protocol.Attempt) (protocol.Orders, error) {
 	return nodeCall[protocol.Orders](ctx, c, "orders", a)
 }

@@ -204,7 +204,7 @@ func TestTerminalAttach(t *testing.T) {
 		while :; do read -r line && echo "got $line"; done`)
 	n.await(run, "up", "yes")
 	n.Stops(tool.Invalid, "needs a terminal", "attach", run)
-	n.Stops(tool.NotFound, "on this machine", "attach", "0000000000")
+	n.Stops(tool.NotFound, "no run begins", "attach", "0000000000")
 
 	s := n.sit("attach", protocol.Short(run))
 	s.sees("before")

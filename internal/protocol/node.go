@@ -85,6 +85,8 @@ type Orders struct {
 	Asked *Asked `json:"asked,omitempty"` // end the run, and report Asked.Ended()
 	Limit string `json:"limit,omitempty"` // end the run, as having reached this limit
 	Gone  bool   `json:"gone,omitempty"`  // the attempt has ended on the record: end it, and report nothing
+
+	Summonses []Summons `json:"summonses,omitempty"` // viewers who wait; each is told of once
 }
 
 // FeedRequest asks for a session's next deliveries. It returns when there are any, or after LongPoll.

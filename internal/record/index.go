@@ -89,6 +89,7 @@ func (r *Record) apply(ctx context.Context) error {
 			return err
 		}
 		// If another process moved the index on, there is no telling what it touched.
+		x.touched[anyArtifact] = true
 		r.waits.wake(x.touched, from != r.indexed)
 		r.indexed = to
 	}

@@ -58,7 +58,7 @@ func (r *Record) Work(ctx context.Context, node string, req protocol.WorkRequest
 	return work, err
 }
 
-// Orders waits until a running attempt has to end.
+// Orders waits until a running attempt has to end, or is summoned.
 func (r *Record) Orders(ctx context.Context, node string, a protocol.Attempt) (orders protocol.Orders, err error) {
 	err = r.waits.until(ctx, a.Run, protocol.LongPoll, func() (bool, error) {
 		run, err := r.heldBy(ctx, node, a)
@@ -72,7 +72,8 @@ func (r *Record) Orders(ctx context.Context, node string, a protocol.Attempt) (o
 		if orders.Asked = run.State.Asked; exhausted {
 			orders.Limit = "tokens"
 		}
-		return exhausted || orders.Asked != nil, err
+		orders.Summonses = r.summonses.take(run.Hash)
+		return exhausted || orders.Asked != nil || len(orders.Summonses) > 0, err
 	})
 	return orders, err
 }
@@ -83,6 +84,7 @@ func (r *Record) Progress(ctx context.Context, node string, p protocol.Progress)
 	if err != nil || !run.runningAs(p.Attempt) {
 		return err
 	}
+	defer r.waits.wake(map[string]bool{progressOf: true, progressOf + run.Hash: true}, false)
 	return errors.Join(r.spend(ctx, run, p.Attempt, p.Usage), r.Vault.SetProgress(ctx, p, time.Now()))
 }
 

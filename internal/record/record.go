@@ -39,6 +39,7 @@ type Record struct {
 	index     *store.DB
 	pusher    pusher
 	waits     waits
+	summonses summonses
 	redactors redactors
 
 	catching sync.Mutex // guards the two fields below, and lets one goroutine catch up at a time

@@ -2,6 +2,7 @@ package runstate
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -40,23 +41,7 @@ func (l Log) End() (end int64) {
 }
 
 // Read returns what is kept of the stream from an offset on, and the offset at which that starts.
-func (l Log) Read(from int64) (data []byte, start int64) {
-	start = from
-	for _, at := range l.starts() {
-		if at+segmentSize <= from {
-			continue
-		}
-		content, err := os.ReadFile(l.segment(at))
-		if err != nil {
-			continue // the writer has just dropped it
-		}
-		if at > start+int64(len(data)) {
-			data, start = nil, at
-		}
-		data = append(data, content[min(max(from-at, 0), int64(len(content))):]...)
-	}
-	return data, start
-}
+func (l Log) Read(from int64) (data []byte, start int64) { return l.Part(from, math.MaxInt32) }
 
 // Tail returns the last size bytes after an offset, from a whole character on. It says so if that
 // leaves anything out.

@@ -18,15 +18,23 @@ func (s *Server) share(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *Server) takeShare(r *http.Request) (file protocol.SharedFile, err error) {
-	node, err := s.admitNode(r)
+func (s *Server) takeShare(r *http.Request) (protocol.SharedFile, error) {
+	node, attempt, err := s.admitAttempt(r)
 	if err != nil {
-		return file, err
+		return protocol.SharedFile{}, err
+	}
+	return s.record.Share(r.Context(), node, attempt, r.URL.Query().Get("as"), r.Body)
+}
+
+// admitAttempt is admitNode for a call whose query names its attempt.
+func (s *Server) admitAttempt(r *http.Request) (node string, attempt protocol.Attempt, err error) {
+	if node, err = s.admitNode(r); err != nil {
+		return node, attempt, err
 	}
 	query := r.URL.Query()
-	attempt := protocol.Attempt{Run: query.Get("run"), Clone: query.Get("clone")}
+	attempt = protocol.Attempt{Run: query.Get("run"), Clone: query.Get("clone")}
 	if attempt.Number, err = strconv.Atoi(query.Get("attempt")); err != nil {
-		return file, tool.Errorf(tool.Invalid, "attempt must be a whole number")
+		err = tool.Errorf(tool.Invalid, "attempt must be a whole number")
 	}
-	return s.record.Share(r.Context(), node, attempt, query.Get("as"), r.Body)
+	return node, attempt, err
 }

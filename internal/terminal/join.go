@@ -37,7 +37,7 @@ func Join(ctx context.Context, conn io.ReadWriteCloser, want string, in, out *os
 		return nil, err
 	}
 	defer func() { _ = term.Restore(int(in.Fd()), before) }() // it fails if the person's terminal has gone
-	if err := writeJSON(conn, helloFrame, hello{version, want, sizeOf(out)}); err != nil {
+	if err := writeJSON(conn, helloFrame, hello{Version: version, Want: want, Size: sizeOf(out)}); err != nil {
 		return nil, err
 	}
 

@@ -20,12 +20,13 @@ type painter struct {
 	rows     []string // as the viewer has them; nil if not known
 	ending   string   // the cursor and the modes, likewise
 	scrolled int
+	footer   string // if set, it takes the last row
 }
 
 // paint returns what has changed on the screen, for a viewer of that size.
 func (p *painter) paint(s *screen, size Size) []byte {
 	var b bytes.Buffer
-	for _, line := range s.history[max(len(s.history)-(s.scrolled-p.scrolled), 0):] {
+	for _, line := range s.scrolledSince(p.scrolled) {
 		fmt.Fprintf(&b, "\x1b[H\x1b[2K%s\x1b[%dH\n", line, size.Rows)
 	}
 	fresh := p.size != size || p.scrolled != s.scrolled
@@ -34,10 +35,16 @@ func (p *painter) paint(s *screen, size Size) []byte {
 	}
 
 	cursor := s.emulator.CursorPosition()
-	top := max(min(cursor.Y+1, s.size.Rows)-size.Rows, 0) // a small viewer sees the part with the cursor
+	height := size.Rows
+	if p.footer != "" {
+		height--
+	}
+	top := max(min(cursor.Y+1, s.size.Rows)-height, 0) // a small viewer sees the part with the cursor
 	for y := range p.rows {
 		row := ""
-		if top+y < s.size.Rows {
+		if y == height {
+			row = "\x1b[7m" + p.footer + "\x1b[m"
+		} else if top+y < s.size.Rows {
 			row = s.render(top+y, size.Cols)
 		}
 		if fresh || row != p.rows[y] {

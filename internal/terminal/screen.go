@@ -131,6 +131,11 @@ func (s *screen) resize(size Size) {
 	s.emulator.Resize(size.Cols, size.Rows)
 }
 
+// scrolledSince returns the lines that are kept of those after the first n to scroll away.
+func (s *screen) scrolledSince(n int) []string {
+	return s.history[max(len(s.history)-(s.scrolled-n), 0):]
+}
+
 // row returns the first cells of a row.
 func (s *screen) row(y, cols int) uv.Line {
 	line := make(uv.Line, min(cols, s.size.Cols))

@@ -81,7 +81,7 @@ func (t *Terminal) tryTyping(ctx context.Context, header, line string) (changed 
 	t.writing.Lock()
 	t.mu.Lock()
 	p := &t.program
-	safe := p.hold == nil && p.state != Working && !t.asking() && (t.draft.length == 0 || t.viewers == 0)
+	safe := p.hold == nil && p.state != Working && !t.asking() && (t.draft.length == 0 || t.typists == 0)
 	abandoned := safe && t.draft.length > 0
 	if abandoned {
 		t.draft = draft{}

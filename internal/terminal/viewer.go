@@ -17,8 +17,11 @@ const drawEvery = 15 * time.Millisecond
 type Viewer struct {
 	Want string // which terminal, in the holder's own words
 	Size Size
+	// ReadOnly is for the holder to set. Such a viewer's keys are dropped, and its size is only its own.
+	ReadOnly bool
 
-	conn io.ReadWriter
+	cells bool
+	conn  io.ReadWriter
 }
 
 // Accept reads a viewer's first frame. It refuses one that speaks another version.
@@ -31,7 +34,7 @@ func Accept(conn io.ReadWriter) (*Viewer, error) {
 	if kind != helloFrame || json.Unmarshal(body, &h) != nil {
 		return nil, errors.New("the viewer did not start with a hello")
 	}
-	v := &Viewer{Want: h.Want, Size: h.Size.Fit(), conn: conn}
+	v := &Viewer{Want: h.Want, Size: h.Size.Fit(), cells: h.Cells, conn: conn}
 	if h.Version != version {
 		why := fmt.Sprintf("the terminal's holder speaks version %d, and this program version %d", version, h.Version)
 		v.End(End{Why: why, Refused: true, Fix: "use the release that started it"})
@@ -46,12 +49,17 @@ func (v *Viewer) End(end End) {
 }
 
 // Show draws the terminal for a viewer and takes its keys, until it leaves or has seen the last output.
-// The terminal takes the size of the viewer that last gave one.
+// The terminal takes the size of the viewer that last gave one. A viewer of cells can show any size,
+// so its joining changes none.
 func (t *Terminal) Show(v *Viewer) {
-	var p painter
-	t.Resize(v.Size)
-	t.change(func() { t.viewers, p.scrolled = t.viewers+1, t.screen.scrolled })
-	defer t.change(func() { t.viewers-- })
+	if !v.ReadOnly {
+		if !v.cells {
+			t.Resize(v.Size)
+		}
+		t.change(func() { t.typists++ })
+		defer t.change(func() { t.typists-- })
+	}
+	paint := t.painterFor(v)
 	left := make(chan struct{})
 	go func() {
 		defer close(left)
@@ -60,7 +68,7 @@ func (t *Terminal) Show(v *Viewer) {
 	for {
 		last := closed(t.done)
 		t.mu.Lock()
-		drawing, changed := p.paint(t.screen, v.Size), t.changed
+		drawing, changed := paint(), t.changed
 		t.mu.Unlock()
 		for part := range slices.Chunk(drawing, maxFrame) {
 			if writeFrame(v.conn, drawFrame, part) != nil {
@@ -80,6 +88,21 @@ func (t *Terminal) Show(v *Viewer) {
 	}
 }
 
+// painterFor returns a function, to be called with mu held, that says what the viewer has yet to see.
+func (t *Terminal) painterFor(v *Viewer) func() []byte {
+	if v.cells {
+		p := new(cellPainter)
+		return func() []byte { return p.paint(t.screen) }
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	p := &painter{scrolled: t.screen.scrolled}
+	if v.ReadOnly {
+		p.footer = "Read-only: you may watch, but not type. Ctrl-] leaves."
+	}
+	return func() []byte { return p.paint(t.screen, v.Size) }
+}
+
 // listen takes a viewer's frames. From here on, mu guards the viewer's Size.
 func (t *Terminal) listen(v *Viewer) {
 	for {
@@ -88,11 +111,13 @@ func (t *Terminal) listen(v *Viewer) {
 		switch {
 		case err != nil:
 			return
-		case kind == keysFrame:
+		case kind == keysFrame && !v.ReadOnly:
 			t.press(body)
 		case kind == sizeFrame && json.Unmarshal(body, &size) == nil:
 			t.change(func() { v.Size = size.Fit() })
-			t.Resize(size)
+			if !v.ReadOnly {
+				t.Resize(size)
+			}
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -21,13 +22,17 @@ const (
 	endFrame   = 'e' // to the viewer, last: an End, in JSON
 )
 
-// maxFrame is the longest body.
-const maxFrame = 32 << 10
+// maxFrame is the longest body, and MaxMessage the longest frame.
+const (
+	maxFrame   = 32 << 10
+	MaxMessage = maxFrame + 5
+)
 
 type hello struct {
 	Version int    `json:"version"`
 	Want    string `json:"want"`
 	Size    Size   `json:"size"`
+	Cells   bool   `json:"cells,omitempty"` // draw in lines of JSON, as a cellPainter does
 }
 
 // An End says why the holder has let a viewer go.
@@ -35,6 +40,21 @@ type End struct {
 	Why     string `json:"why"`
 	Refused bool   `json:"refused,omitempty"` // it was shown nothing
 	Fix     string `json:"fix,omitempty"`
+}
+
+// Types reports whether a message from a viewer is anything but one whole frame with a hello or a size.
+// It is for whoever relays the frames of a viewer that may only watch.
+func Types(message []byte) bool {
+	r := bytes.NewReader(message)
+	kind, _, err := readFrame(r)
+	return err != nil || r.Len() > 0 || kind != helloFrame && kind != sizeFrame
+}
+
+// Frame returns the last frame, for a relay that lets a viewer go.
+func (e End) Frame() []byte {
+	var b bytes.Buffer
+	_ = writeJSON(&b, endFrame, e) // neither strings nor a buffer can fail
+	return b.Bytes()
 }
 
 func writeFrame(w io.Writer, kind byte, body []byte) error {

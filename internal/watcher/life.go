@@ -72,13 +72,16 @@ func (w *watcher) markEnding(ended protocol.Ended) {
 	}
 }
 
-// awaitOrders returns why the attempt must end, once the server says so.
+// awaitOrders returns why the attempt must end, once the server says so. Meanwhile it answers summonses.
 func (w *watcher) awaitOrders(ctx context.Context) error {
 	for {
 		asked := time.Now()
 		orders, err := retry.Do(ctx, w.Log, "ask for orders", func() (protocol.Orders, error) {
 			return w.Client.Orders(ctx, w.Attempt)
 		}, tool.NotFound, tool.Conflict)
+		for _, summons := range orders.Summonses {
+			w.links.busy.Go(func() { w.answer(summons) })
+		}
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -88,8 +91,9 @@ func (w *watcher) awaitOrders(ctx context.Context) error {
 			return ending(orders.Asked.Ended())
 		case orders.Limit != "":
 			return ending{Outcome: protocol.AtLimit, Limit: orders.Limit}
+		case len(orders.Summonses) == 0:
+			pace(ctx, asked)
 		}
-		pace(ctx, asked)
 	}
 }
 

@@ -44,7 +44,7 @@ func (w *watcher) openStreams(stdoutCopy io.Writer) (*streams, error) {
 func (w *watcher) pass(from io.Reader, log runstate.Log, also io.Writer) {
 	stored := log.Writer()
 	defer stored.Close()
-	redacted := w.secrets.Load().Writer(io.MultiWriter(&lossy{to: stored, log: w.Log}, also))
+	redacted := w.secrets.Load().Writer(io.MultiWriter(&lossy{to: stored, log: w.Log}, w.links, also))
 	defer redacted.Close()
 	if _, err := io.Copy(redacted, from); err != nil {
 		w.Log.Warn("cannot read the end of the output", "why", err)

@@ -60,7 +60,6 @@ func (v *visits) share(life context.Context, box *sandbox.Box) (withdraw func())
 // admit lets people in. The function that it returns sees them out, and ends their shells. A run whose
 // socket cannot be made goes on without visitors.
 func (w *watcher) admit(ctx context.Context) (dismiss func()) {
-	w.visits.offered = make(chan struct{})
 	listener, err := w.Folder.Listen()
 	if err != nil {
 		w.Log.Error("cannot open the socket for attach and shell", "why", err)
@@ -101,11 +100,14 @@ func (w *watcher) receive(ctx context.Context, conn net.Conn) {
 	default:
 		err = fmt.Errorf("this watcher has no %.40q to show", viewer.Want)
 	}
+	viewer.End(endOf(why, err))
+}
+
+func endOf(why string, err error) terminal.End {
 	if err != nil {
-		viewer.End(terminal.End{Why: err.Error(), Refused: true, Fix: tool.FixOf(err)})
-		return
+		return terminal.End{Why: err.Error(), Refused: true, Fix: tool.FixOf(err)}
 	}
-	viewer.End(terminal.End{Why: why})
+	return terminal.End{Why: why}
 }
 
 func (w *watcher) attach(ctx context.Context, viewer *terminal.Viewer) (why string, err error) {

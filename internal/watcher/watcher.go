@@ -58,6 +58,7 @@ type watcher struct {
 	gate    *gate.Gate
 	gateURL string
 	visits  visits
+	links   *links
 
 	progress *teller
 	gateNews chan struct{}              // holds a token while the gate has news for watchTrouble
@@ -144,9 +145,12 @@ func (w *watcher) takeRun(ctx context.Context) (err error) {
 func (w *watcher) watch(ctx context.Context) error {
 	w.reports = w.startReporter(ctx)
 	w.progress, w.gateNews = newTeller(w.Attempt), make(chan struct{}, 1)
+	w.links, w.visits.offered = newLinks(ctx), make(chan struct{})
+	defer w.links.close()
 	life, over := w.begin(ctx)
 	go w.progress.send(life, w.Client.Progress)
 	err := w.work(life)
+	w.links.final()
 	w.slot.Release()
 	ended, gone := over(err)
 	if gone {

@@ -20,7 +20,8 @@ import (
 // Attach joins a run's terminal.
 var Attach = tool.Define(tool.Spec{
 	Name: "attach", Group: group, Where: tool.Host, Changes: true, Foreground: true,
-	Doc: "Join the terminal of a run on this machine, to watch it and type to it. Ctrl-] leaves, and the run goes on.",
+	Doc: "Join the terminal of a run, to watch it and type to it. Ctrl-] leaves, and the run goes on. " +
+		"From any machine but its node, only an admin or the run's sender may type.",
 }, attach)
 
 // buildPatience bounds the wait for a watcher that is still building its run's workspace.
@@ -33,10 +34,15 @@ type visitInput struct {
 type visitResult struct {
 	Run   string `json:"run" doc:"the run's full hash"`
 	Ended string `json:"ended,omitempty" doc:"why the terminal closed; absent if you left it"`
+
+	ReadOnly bool `json:"read_only,omitempty" doc:"you could watch, but not type"`
 }
 
 func attach(ctx context.Context, call *tool.Call, in visitInput) (result visitResult, err error) {
 	_, folder, err := findVisit(call, in.Run)
+	if tool.KindOf(err) == tool.NotFound {
+		return remoteAttach(ctx, call, in.Run)
+	}
 	if err != nil {
 		return result, err
 	}
@@ -68,11 +74,18 @@ func findVisit(call *tool.Call, run string) (root.Dir, runstate.Folder, error) {
 	case folder == "":
 		err = tool.Errorf(tool.NotFound, "run %.64s has not started on this machine", run).
 			WithFix("ocx status names its node; run this there, with the --root of its daemon")
-	case !call.DryRun && (call.Door != tool.DoorCLI || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd()))):
-		err = tool.Errorf(tool.Invalid, "this needs a terminal as its standard input and output").
-			WithFix("run it at one, with ssh -t if that is elsewhere; ocx logs needs none")
+	default:
+		err = atTerminal(call)
 	}
 	return dir, folder, err
+}
+
+func atTerminal(call *tool.Call) error {
+	if !call.DryRun && (call.Door != tool.DoorCLI || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd()))) {
+		return tool.Errorf(tool.Invalid, "this needs a terminal as its standard input and output").
+			WithFix("run it at one, with ssh -t if that is elsewhere; ocx logs needs none")
+	}
+	return nil
 }
 
 // reach connects to the run's watcher, or returns nil if it has none. A watcher takes no visitors

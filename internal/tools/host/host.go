@@ -1,5 +1,5 @@
 // Package host holds the tools that work on a node's own files. They need no login: whoever owns the
-// root owns its runs.
+// root owns its runs. For a run that is elsewhere, logs and attach go through the server.
 package host
 
 import (

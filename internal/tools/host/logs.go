@@ -7,6 +7,7 @@ import (
 
 	"ocx/internal/protocol"
 	"ocx/internal/retry"
+	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/tool"
 )
@@ -14,7 +15,7 @@ import (
 // Logs shows a run's output.
 var Logs = tool.Define(tool.Spec{
 	Name: "logs", Group: group, Where: tool.Host,
-	Doc: "Show what a run has printed. On its node that is at least the last megabyte of each stream; elsewhere, the ends that are on the record.",
+	Doc: "Show what a run has printed. While it runs, or on its node, that is at least the last megabyte of each stream; otherwise, the ends that are on the record.",
 }, logs)
 
 const (
@@ -31,7 +32,8 @@ type logsInput struct {
 
 type logsResult struct {
 	Run    string `json:"run" doc:"the run's full hash"`
-	Here   bool   `json:"here" doc:"whether this comes from this machine's files, not from the record"`
+	Here   bool   `json:"here" doc:"whether this comes from this machine's files, not from the server"`
+	Live   bool   `json:"live,omitempty" doc:"whether the server got it from the run's node, not from the record"`
 	Stdout string `json:"stdout"`
 	Stderr string `json:"stderr"`
 }
@@ -54,8 +56,11 @@ func logs(ctx context.Context, call *tool.Call, in logsInput) (logsResult, error
 	}
 	r := reader{folder: folder}
 	if in.Follow {
-		if err := r.follow(ctx, call); err != nil && ctx.Err() == nil {
+		if err := r.follow(ctx, call, dir); err != nil && ctx.Err() == nil {
 			return logsResult{}, err
+		}
+		if r.shown && !folder.Claim().Exists() {
+			return logsResult{}, nil
 		}
 	}
 	if folder.Claim().Exists() {
@@ -69,7 +74,22 @@ func logs(ctx context.Context, call *tool.Call, in logsInput) (logsResult, error
 		return last, nil
 	}
 	s, err := askStatus(ctx, call, folder.Run())
+	if s.State == protocol.Running {
+		if result, err := remoteLogs(ctx, call, s.Run); !withoutLive(call, err) {
+			return result, err
+		}
+	}
 	return logsResult{Run: s.Run, Stdout: s.Output.Stdout, Stderr: s.Output.Stderr}, err
+}
+
+// withoutLive reports whether err means that this caller gets no live output from this server, and says so.
+func withoutLive(call *tool.Call, err error) bool {
+	kind := tool.KindOf(err)
+	if kind != tool.Setup && kind != tool.Refused && kind != tool.NotFound {
+		return false
+	}
+	call.Progress("No live output: %v.", err)
+	return true
 }
 
 // A reader goes through a run's two logs.
@@ -100,8 +120,12 @@ func (r *reader) next(last bool) logsResult {
 }
 
 // follow gives each new piece as an early answer, until the run is over or paused.
-func (r *reader) follow(ctx context.Context, call *tool.Call) error {
-	for {
+func (r *reader) follow(ctx context.Context, call *tool.Call, dir root.Dir) error {
+	node, err := runstate.Node(dir).Load()
+	if err != nil {
+		return err
+	}
+	for live := true; ; {
 		pause := lookEvery
 		watcher, err := r.folder.LiveWatcher()
 		if err != nil {
@@ -114,6 +138,13 @@ func (r *reader) follow(ctx context.Context, call *tool.Call) error {
 				return nil // the files here need no server
 			}
 			return err
+		} else if live && !r.folder.Claim().Exists() && (s.Node != node || s.State == protocol.Running) {
+			remote := remoteReader{call: call, run: s.Run}
+			err := remote.follow(ctx)
+			if r.shown = remote.shown; remote.reached || !withoutLive(call, err) {
+				return err
+			}
+			live = false
 		} else {
 			pause = askEvery
 		}
@@ -134,7 +165,7 @@ func (r logsResult) Show(page *tool.Page) {
 		page.Text(r.Stderr)
 	}
 	switch {
-	case !r.Here:
+	case !r.Here && !r.Live:
 		page.Note("Run %s has no files on this machine. The record has only the ends of its output, once it has ended.", protocol.Short(r.Run))
 	case r.Stdout+r.Stderr == "":
 		page.Note("Run %s has printed nothing.", protocol.Short(r.Run))
