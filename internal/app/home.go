@@ -66,8 +66,8 @@ func settle(ctx context.Context, call *tool.Call, in upInput) (home, error) {
 	source := in.Source
 	if source != "" && !strings.Contains(source, "://") {
 		source = absolute(call, source)
-		if real, err := filepath.EvalSymlinks(source); err == nil {
-			source = real
+		if target, err := filepath.EvalSymlinks(source); err == nil {
+			source = target
 		}
 	}
 	info, statErr := os.Stat(source)

@@ -41,6 +41,14 @@ func up(ctx context.Context, call *tool.Call, in upInput) (result upResult, err 
 	if problems := daemon.Check(ctx, dir); len(problems) > 0 {
 		return result, problems[0]
 	}
+	// The root's files say where its server is, so a second `up` must stop before it writes any.
+	node := daemon.Config{Root: dir, Log: logger()}
+	if !call.DryRun {
+		if node.Lock, err = daemon.Lock(dir); err != nil {
+			return result, err
+		}
+		defer node.Lock.Close()
+	}
 	home, err := settle(ctx, call, in)
 	if err != nil {
 		return result, err
@@ -58,15 +66,16 @@ func up(ctx context.Context, call *tool.Call, in upInput) (result upResult, err 
 		if err := s.ready(ctx, call); err != nil {
 			return err
 		}
-		result, err = s.run(ctx, call, in.Try)
+		node.Credentials = s.nodeFile
+		result, err = s.run(ctx, call, node, in.Try)
 		return err
 	})
 	return result, err
 }
 
 // run serves and takes runs until ctx ends, and then says which runs go on.
-func (s *site) run(ctx context.Context, call *tool.Call, try bool) (upResult, error) {
-	node, err := daemon.New(daemon.Config{Root: root.Dir(call.Root), Credentials: s.nodeFile, Log: logger()})
+func (s *site) run(ctx context.Context, call *tool.Call, config daemon.Config, try bool) (upResult, error) {
+	node, err := daemon.New(config)
 	if err != nil {
 		return upResult{}, err
 	}

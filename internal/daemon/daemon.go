@@ -34,6 +34,7 @@ type Config struct {
 	Root        root.Dir
 	Credentials string // the path of the node's file
 	Log         *slog.Logger
+	Lock        *os.File // from [Lock], if the caller has taken the root already
 }
 
 // A Daemon is the one daemon of a root.
@@ -48,6 +49,19 @@ type Daemon struct {
 	sandboxWorks atomic.Bool
 }
 
+// Lock takes a root for its one daemon, until the file is closed.
+func Lock(dir root.Dir) (*os.File, error) {
+	if err := dir.Make(); err != nil {
+		return nil, err
+	}
+	lock, err := runstate.TryLock(filepath.Join(dir.Runs(), "daemon.lock"))
+	if errors.Is(err, runstate.ErrLocked) {
+		return nil, tool.Errorf(tool.Conflict, "a daemon is already running in %s, by itself or as part of ocx up", dir).
+			WithFix("end that one, or give this one another --root")
+	}
+	return lock, err
+}
+
 // New takes the root for a daemon, until [Daemon.Run] returns. A host that cannot sandbox is no
 // error: its runs are refused with the remedy.
 func New(config Config) (_ *Daemon, err error) {
@@ -59,14 +73,10 @@ func New(config Config) (_ *Daemon, err error) {
 	if d.server, err = client.New(node); err != nil {
 		return nil, err
 	}
-	if err := d.root.Make(); err != nil {
-		return nil, err
-	}
-	d.lock, err = runstate.TryLock(filepath.Join(d.root.Runs(), "daemon.lock"))
-	if errors.Is(err, runstate.ErrLocked) {
-		return nil, tool.Errorf(tool.Conflict, "a daemon is already running in %s", d.root).WithFix("end that one, or give this one another --root")
-	} else if err != nil {
-		return nil, err
+	if d.lock = config.Lock; d.lock == nil {
+		if d.lock, err = Lock(d.root); err != nil {
+			return nil, err
+		}
 	}
 
 	ctx := context.Background()

@@ -35,7 +35,8 @@ func TestUpForAPerson(t *testing.T) {
 		}
 	}
 	ocxtest.Contains(t, said, "Hello from run-", "checkout of trunk", "sign-in/link?code=")
-	p.Stops(tool.Setup, "--listen", "up")
+	// A second one leaves the root pointing at the first.
+	p.Stops(tool.Conflict, "already running", "up", "--listen", "127.0.0.1:0")
 
 	run := p.Do("create", "sleep 600", "--pattern", "run/shell")
 	ocxtest.WaitFor(t, "the run to start", func() bool {
