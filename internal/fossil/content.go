@@ -99,6 +99,11 @@ func (r *Repo) Has(ctx context.Context, hash string) (bool, error) {
 	return value[bool](ctx, r.read, `SELECT EXISTS(SELECT 1 FROM blob b WHERE uuid = ? AND `+readable+`)`, hash)
 }
 
+// Shunned reports whether the repository refuses to store hash.
+func (r *Repo) Shunned(ctx context.Context, hash string) (bool, error) {
+	return value[bool](ctx, r.read, `SELECT EXISTS(SELECT 1 FROM shun WHERE uuid = ?)`, hash)
+}
+
 // Resolve returns the full hash of the public content whose hash starts with prefix, in either case.
 // As in Fossil, a prefix has at least four digits.
 func (r *Repo) Resolve(ctx context.Context, prefix string) (string, error) {

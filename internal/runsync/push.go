@@ -16,6 +16,9 @@ import (
 // maxWanted bounds what one reply asks for. The clone offers the rest again in its next round.
 const maxWanted = 2000
 
+// maxDepth bounds the stack that a chain of artifacts takes. A longer one arrives over several rounds.
+const maxDepth = 2000
+
 // lastAsked is the entry of the declined list that holds a digest of the last fruitless request.
 const lastAsked = "asked"
 
@@ -36,6 +39,7 @@ type round struct {
 	sent     map[string]xfer.Card // its file cards
 	contents map[string][]byte    // those files, with their deltas applied
 	budget   int                  // how many more bytes deltas may unfold to
+	depth    int                  // how many artifacts wait on the one being weighed
 	standing map[string]standing
 	branches map[string]string // of the check-ins taken
 	earlier  map[string]string // why artifacts were declined before

@@ -21,7 +21,9 @@ func (p *round) consider(ctx context.Context, hash string) (standing, error) {
 		return s, nil
 	}
 	p.standing[hash] = declined // Ends a circle of deltas.
+	p.depth++
 	s, err := p.weigh(ctx, hash)
+	p.depth--
 	if kind := tool.KindOf(err); kind == tool.Refused || kind == tool.Invalid || kind == tool.NotFound {
 		s, p.reasons[hash], err = declined, err.Error(), nil
 	}
@@ -35,11 +37,15 @@ func (p *round) weigh(ctx context.Context, hash string) (standing, error) {
 	if has, err := p.record.Repo.Has(ctx, hash); has || err != nil {
 		return held, err
 	}
+	// A clone goes on offering what was shunned after it got it. Fossil passes over that in silence too.
+	if shunned, err := p.record.Repo.Shunned(ctx, hash); shunned || err != nil {
+		return declined, err
+	}
 	card, sent := p.sent[hash]
 	if why, before := p.earlier[hash]; before && !sent {
 		p.reasons[hash] = why
 		return declined, nil
-	} else if !sent {
+	} else if !sent || p.depth > maxDepth {
 		return wanted, nil
 	}
 	content := card.Payload

@@ -7,6 +7,10 @@ import (
 	"strings"
 )
 
+// maxWords bounds the memory of a message's cards, which take far more than their bytes. It leaves
+// room to offer a million artifacts.
+const maxWords = 1 << 21
+
 // Decode splits a body into cards, without its comments and blank lines. It refuses a body that is,
 // or inflates to, more than limit bytes. Payloads may share memory with body.
 func Decode(body []byte, contentType string, limit int) ([]Card, error) {
@@ -25,10 +29,16 @@ func Decode(body []byte, contentType string, limit int) ([]Card, error) {
 	}
 
 	var cards []Card
-	for len(body) > 0 {
+	for count := 0; len(body) > 0; {
 		var line []byte
 		line, body, _ = bytes.Cut(body, []byte("\n"))
-		words := strings.FieldsFunc(string(line), isSpace)
+		var words []string
+		for word := range strings.FieldsFuncSeq(string(line), isSpace) {
+			if count++; count > maxWords {
+				return nil, fmt.Errorf("the sync message has more than the limit of %d words", maxWords)
+			}
+			words = append(words, word)
+		}
 		if len(words) == 0 || words[0][0] == '#' {
 			continue
 		}

@@ -93,3 +93,10 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestDecodeBoundsItsWords(t *testing.T) {
+	body := []byte("igot" + strings.Repeat(" a", maxWords))
+	if _, err := Decode(body, TypeDebug, len(body)); err == nil || !strings.Contains(err.Error(), "words") {
+		t.Errorf("a flood of words gave %v", err)
+	}
+}
