@@ -73,7 +73,8 @@ func (s State) OnStarted(hash string, m Started, now time.Time) State {
 
 // OnEnded applies the `ended` with that hash to a run that does or does not have `restart`.
 func (s State) OnEnded(hash string, e Ended, restart bool, now time.Time) State {
-	if s.Phase == Over || e.Started != "" && e.Started != s.Started {
+	// A final `ended` holds even if its `started` has since been shunned.
+	if other := e.Started != "" && e.Started != s.Started; s.Phase == Over || other && (s.Started != "" || !e.IsFinal()) {
 		return s
 	}
 	if s.Strikes++; now.Sub(s.Since) >= steady || e.Outcome == Suspended {

@@ -24,7 +24,7 @@ func (r *Record) judge(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if last <= seen && !pending {
+	if last == seen && !pending {
 		phantoms, err := r.Repo.Phantoms(ctx)
 		if err != nil || slices.Equal(phantoms, r.phantoms) {
 			return seq, err
@@ -134,9 +134,11 @@ func (c *court) rehear(ctx context.Context) error {
 //
 // To Fossil, a file whose bytes are a post is a post, from whoever pushed the check-in; and the file
 // can arrive before the check-in that gives it away. So an arrival waits until all that was
-// announced with it has come, and has no sender if anything then lists it as content.
+// announced with it has come, and has no sender if anything then lists it as content. A person who
+// cannot push wrote it on one of Fossil's pages, so nothing was announced with it.
 func (c *court) hear(ctx context.Context, a fossil.Arrival, p vault.Pending) (done bool, err error) {
-	if a.Private || a.Incomplete || !c.awaited.Before(p.Since) {
+	typed := p.Sender.Party == authority.Person && !p.Sender.Has("i")
+	if a.Private || a.Incomplete || !typed && !c.awaited.Before(p.Since) {
 		return false, nil
 	}
 	if a.Event == "" {

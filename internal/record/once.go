@@ -62,14 +62,26 @@ func (r *Record) tell(ctx context.Context, run Run, key, owner, to, text string)
 // End writes the `ended` of a run's present attempt, unless the attempt has been opened or closed
 // since run was read. It returns the entry that holds the key.
 func (r *Record) End(ctx context.Context, run Run, e protocol.Ended, out protocol.Output) (vault.Once, error) {
-	key := openKey(run)
-	if run.State.Phase == protocol.Running {
-		key = closeKey(run)
-	}
 	e = run.State.Conclude(e, run.Restart, time.Now())
 	e.Why, e.Workspace = clip(e.Why, maxReason), clip(e.Workspace, maxReason)
 	out.Stdout, out.Stderr = clip(out.Stdout, maxOutput), clip(out.Stderr, maxOutput)
-	return r.tell(ctx, run, key, "", run.Hash, protocol.Message{Re: run.Hash, Ended: &e}.Text(e.Words(run.Hash, out)))
+	key, text := endKey(run), protocol.Message{Re: run.Hash, Ended: &e}.Text(e.Words(run.Hash, out))
+	written, err := r.tell(ctx, run, key, "", run.Hash, text)
+	if err != nil {
+		return written, err
+	}
+	// What holds the key moves the run on, unless a report was shunned and the index made again without it.
+	if now, found, err := r.view().run(ctx, run.Hash); !found || endKey(now) != key || now.State.Phase == protocol.Over {
+		return written, err
+	}
+	return r.tell(ctx, run, key+"/again", "", run.Hash, text)
+}
+
+func endKey(run Run) string {
+	if run.State.Phase == protocol.Running {
+		return closeKey(run)
+	}
+	return openKey(run)
 }
 
 // An `ended` must never be too large to write, whatever a run or a node put into it.

@@ -71,9 +71,10 @@ func (s Sitting) Receipts(ctx context.Context) (history, seen int64, err error) 
 	return history, seen, err
 }
 
-// Advance notes that every receipt up to this one has been looked at.
+// Advance notes the repository's newest receipt, and that all up to it have been looked at. It is
+// lower than before if an older copy of the repository has been put back, which gives its numbers out again.
 func (s Sitting) Advance(ctx context.Context, receipt int64) error {
-	return store.Exec(ctx, s.tx, `UPDATE vault SET receipt = max(receipt, ?)`, receipt)
+	return store.Exec(ctx, s.tx, `UPDATE vault SET receipt = ?1, history = min(history, ?1)`, receipt)
 }
 
 // Vouched returns the sender for whom the write door pushed an artifact, and whether it did.
