@@ -49,7 +49,7 @@ func (r *Record) Work(ctx context.Context, node string, req protocol.WorkRequest
 			fmt.Fprintln(digest, run.Hash, s.Attempt, s.Phase)
 			work.Runs = append(work.Runs, protocol.Offer{
 				Run: run.Hash, Attempt: s.Attempt, Phase: s.Phase, Delay: max(0, min(s.BackOff(), time.Until(s.Since.Add(s.BackOff())))),
-				Manual: run.Manual && s.Attempt == 0, Depth: run.Depth, Session: run.Session, Unconfined: run.Unconfined,
+				Manual: run.ByHand(), Depth: run.Depth, Session: run.Session, Unconfined: run.Unconfined,
 			})
 		}
 		work.Digest = hex.EncodeToString(digest.Sum(nil))

@@ -58,6 +58,9 @@ func (run Run) owed() (protocol.Ended, bool) {
 	return protocol.Ended{}, false
 }
 
+// ByHand reports whether the run still needs a person to start it. A pause before its first start does not end that.
+func (run Run) ByHand() bool { return run.Manual && run.State.User == "" }
+
 // Title returns the start of a text, on one line.
 func Title(text string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")

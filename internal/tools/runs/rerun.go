@@ -42,8 +42,13 @@ func rerun(ctx context.Context, call *tool.Call, in rerunInput) (rerunResult, er
 		return rerunResult{}, err
 	}
 	// One short command must not lend an admin's authority to layers that anyone could have written.
-	if run.Refusal != "" && run.Sender.Party != authority.History && run.Sender.Login != call.Caller.Login {
-		return rerunResult{}, tool.Errorf(tool.Refused, "%s was not allowed to send that run; if you have read its layers and want them, send them with create", run.Sender.Login)
+	const advice = "if you have read its layers and want them, send them with create"
+	switch {
+	case run.Sender.Party == authority.History, run.Sender.Login == call.Caller.Login:
+	case run.Refusal != "":
+		return rerunResult{}, tool.Errorf(tool.Refused, "%s was not allowed to send that run; %s", run.Sender.Login, advice)
+	case run.Trust == authority.Isolated:
+		return rerunResult{}, tool.Errorf(tool.Refused, "%s chose that run's layers, and as yours it would have your rights; %s", run.Sender.Login, advice)
 	}
 	if d.node == "" && !run.NoNode {
 		d.node = run.Node

@@ -100,7 +100,7 @@ func statusOf(ctx context.Context, r *record.Record, run record.Run) (RunStatus,
 	state, short := run.State, protocol.Short(run.Hash)
 	s := RunStatus{
 		Run: run.Hash, State: state.Phase, Since: state.Since, Objective: run.Title, Pattern: run.Pattern,
-		Sender: run.Sender.Login, Node: run.Node, ProcessUser: state.User, Manual: run.Manual && state.Attempt == 0,
+		Sender: run.Sender.Login, Node: run.Node, ProcessUser: state.User, Manual: run.ByHand(),
 	}
 	progress, err := r.Vault.Progress(ctx, run.Hash)
 	if err != nil {
@@ -112,7 +112,7 @@ func statusOf(ctx context.Context, r *record.Record, run record.Run) (RunStatus,
 	s.Denied = progress.Denied
 	switch state.Phase {
 	case protocol.Waiting:
-		if s.Detail = "for " + run.Node + " to take it"; run.Manual && state.Attempt == 0 {
+		if s.Detail = "for " + run.Node + " to take it"; s.Manual {
 			s.Detail = "for ocx run " + short + " on " + run.Node
 		}
 	case protocol.Restarting:
@@ -150,7 +150,7 @@ func (r statusResult) Show(p *tool.Page) {
 	case r.One:
 		r.Runs[0].show(p)
 	case len(r.Runs) == 0:
-		p.Line("No run is open at %s.", r.URL)
+		p.Line("No run is open at %s.", cmp.Or(r.URL, "this project"))
 		p.Next("ocx create 'echo hello' --pattern run/shell --wait", "send one")
 	default:
 		var rows [][]string
