@@ -44,9 +44,6 @@ func New(credentials Credentials) (*Client, error) {
 	if credentials.Login != "" && !c.private {
 		return nil, c.exposed("password")
 	}
-	if credentials.Pending() {
-		return nil, credentials.unapproved()
-	}
 	if strings.Contains(credentials.Login, ":") {
 		return nil, tool.Errorf(tool.Setup, "the login %q holds a colon, which HTTP's Basic sign-in cannot carry", credentials.Login).
 			WithFix("use a login without one")
