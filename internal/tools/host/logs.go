@@ -3,6 +3,7 @@ package host
 import (
 	"bytes"
 	"context"
+	"os"
 	"time"
 
 	"ocx/internal/protocol"
@@ -121,10 +122,8 @@ func (r *reader) next(last bool) logsResult {
 
 // follow gives each new piece as an early answer, until the run is over or paused.
 func (r *reader) follow(ctx context.Context, call *tool.Call, dir root.Dir) error {
-	node, err := runstate.Node(dir).Load()
-	if err != nil {
-		return err
-	}
+	_, err := os.Stat(dir.Runs())
+	mayComeHere := err == nil // while it waits
 	for live := true; ; {
 		pause := lookEvery
 		watcher, err := r.folder.LiveWatcher()
@@ -138,7 +137,7 @@ func (r *reader) follow(ctx context.Context, call *tool.Call, dir root.Dir) erro
 				return nil // the files here need no server
 			}
 			return err
-		} else if live && !r.folder.Claim().Exists() && (s.Node != node || s.State == protocol.Running) {
+		} else if live && !r.folder.Claim().Exists() && (!mayComeHere || s.State == protocol.Running) {
 			remote := remoteReader{call: call, run: s.Run}
 			err := remote.follow(ctx)
 			if r.shown = remote.shown; remote.reached || !withoutLive(call, err) {
