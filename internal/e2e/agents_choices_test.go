@@ -109,7 +109,7 @@ func TestAgentFindsItsSignInAtHome(t *testing.T) {
 		"pi": {"auth.json", "auth.json", `{"anthropic": {"type": "api_key", "key": "made-up"}}`,
 			"pi auth print-api-key --provider anthropic", "made-up"},
 	}
-	forHarnesses(t, turnHarnesses, func(t *testing.T, a *agentProject) {
+	forHarnesses(t, turnHarnesses, func(_ *testing.T, a *agentProject) {
 		s := signIns[a.program]
 		a.Do("secret", a.service, "--remove")
 		a.Write("me/"+s.file, s.text)
