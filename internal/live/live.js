@@ -17,10 +17,7 @@
   /** @type {Record<string, string>} */
   const STATES = { waiting: "Waiting to start", running: "Live", paused: "Paused", over: "Ended" };
 
-  /**
-   * @template {keyof HTMLElementTagNameMap} Tag
-   * @param {Tag} tag
-   */
+  /** @template {keyof HTMLElementTagNameMap} Tag @param {Tag} tag */
   function make(tag, className = "", text = "") {
     const element = document.createElement(tag);
     element.className = className;
@@ -68,10 +65,7 @@
       });
     }
 
-    /**
-     * @param {string} className
-     * @param {string} raw
-     */
+    /** @param {string} className @param {string} raw */
     append(className, raw) {
       const text = raw.slice(-MAX_OUTPUT / 2)
         .replace(/\x1b\[[0-?]*[ -/]*[@-~]/g, "")
@@ -154,10 +148,7 @@
       this.button("Fit", () => this.fit()).title = "Give the terminal this window's size, for all who watch it";
     }
 
-    /**
-     * @param {string} label
-     * @param {() => void} act
-     */
+    /** @param {string} label @param {() => void} act */
     button(label, act) {
       const button = make("button", "", label);
       button.type = "button";
@@ -198,9 +189,7 @@
     }
 
     /** @param {string} key */
-    press(key) {
-      this.type(bytesOf({ key, ctrlKey: this.ctrl.ariaPressed === "true" }, this.last?.arrows));
-    }
+    press = (key) => this.type(bytesOf({ key, ctrlKey: this.ctrl.ariaPressed === "true" }, this.last?.arrows));
 
     /** @param {string} bytes */
     type(bytes) {
@@ -220,14 +209,9 @@
     }
 
     /** @param {boolean} may */
-    allowTyping(may) {
-      this.keys.hidden = this.keyboard.hidden = !may;
-    }
+    allowTyping = (may) => (this.keys.hidden = this.keyboard.hidden = !may);
 
-    /**
-     * @param {Drawing} drawing
-     * @param {boolean} first of its connection, so that it brings all the history
-     */
+    /** @param {Drawing} drawing @param {boolean} first of its connection, so that it brings all the history */
     draw(drawing, first) {
       const { screen, history, rows } = this;
       this.last = drawing;
@@ -269,6 +253,7 @@
     failures = 0;
     at = ""; // the position in the output
     finished = false;
+    sawLastScreen = false;
 
     /** @param {HTMLElement} element */
     constructor(element) {
@@ -304,10 +289,7 @@
       return url;
     }
 
-    /**
-     * @param {URL} url
-     * @param {string[]} protocols
-     */
+    /** @param {URL} url @param {string[]} protocols */
     open(url, protocols = []) {
       this.close();
       const socket = (this.socket = new WebSocket(url.href.replace(/^http/, "ws"), protocols));
@@ -347,6 +329,8 @@
         }
         if (piece.state === "running" && this.element.dataset.terminal === "true") return this.joinTerminal();
         this.say([STATES[piece.state ?? ""], piece.detail].filter(Boolean).join(": "), piece.detail ? "" : piece.state);
+        // A screen that was left before its program ended is out of date, and the output is not.
+        if (piece.state !== "running" && !this.sawLastScreen) [this.output.element.hidden, this.terminal.element.hidden] = [false, true];
         this.finished = piece.state === "over";
         if (this.finished) this.close();
       };
@@ -360,6 +344,7 @@
       socket.onmessage = (message) => {
         const frame = new Uint8Array(message.data);
         const [kind, body] = [String.fromCharCode(frame[0]), frame.subarray(5)];
+        this.sawLastScreen = kind === "e" && !first;
         if (kind === "e") return this.retry(JSON.parse(new TextDecoder().decode(body)).why);
         if (kind !== "d") return;
         const lines = (partial + decoder.decode(body, { stream: true })).split("\n");
@@ -376,10 +361,7 @@
       };
     }
 
-    /**
-     * @param {string} kind
-     * @param {string} text
-     */
+    /** @param {string} kind @param {string} text */
     sendFrames(kind, text) {
       const bytes = new TextEncoder().encode(text);
       for (let at = 0; at < bytes.length && this.socket?.readyState === WebSocket.OPEN; at += MAX_FRAME) {

@@ -40,8 +40,16 @@ func (l Log) End() (end int64) {
 	return end
 }
 
+// Size returns how many of those bytes are kept.
+func (l Log) Size() int64 {
+	if starts := l.starts(); len(starts) > 0 {
+		return max(0, l.End()-starts[0])
+	}
+	return 0
+}
+
 // Read returns what is kept of the stream from an offset on, and the offset at which that starts.
-func (l Log) Read(from int64) (data []byte, start int64) { return l.Part(from, math.MaxInt32) }
+func (l Log) Read(from int64) (data []byte, start int64) { return l.part(from, math.MaxInt32) }
 
 // Tail returns the last size bytes after an offset, from a whole character on. It says so if that
 // leaves anything out.

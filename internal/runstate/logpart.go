@@ -6,9 +6,9 @@ import (
 	"unicode/utf8"
 )
 
-// Part returns at most size bytes of what is kept of the stream from an offset on, and the offset at
+// part returns at most size bytes of what is kept of the stream from an offset on, and the offset at
 // which they start.
-func (l Log) Part(from int64, size int) (data []byte, start int64) {
+func (l Log) part(from int64, size int) (data []byte, start int64) {
 	start = from
 	for _, at := range l.starts() {
 		if at+segmentSize <= from || len(data) == size {
@@ -28,10 +28,10 @@ func (l Log) Part(from int64, size int) (data []byte, start int64) {
 	return data, start
 }
 
-// Text is Part in whole characters, for a reader that has come as far as seen and wants to go on at
+// Text is part in whole characters, for a reader that has come as far as seen and wants to go on at
 // from. It says so if that leaves anything out, and returns how far the reader has then come.
 func (l Log) Text(seen, from int64, size int) (text string, next int64) {
-	data, start := l.Part(from, size)
+	data, start := l.part(from, size)
 	for i := 1; start > seen && i < utf8.UTFMax && len(data) > 0 && !utf8.RuneStart(data[0]); i++ {
 		data, start = data[1:], start+1
 	}

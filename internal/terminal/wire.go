@@ -38,7 +38,7 @@ type hello struct {
 // An End says why the holder has let a viewer go.
 type End struct {
 	Why     string `json:"why"`
-	Refused bool   `json:"refused,omitempty"` // it was shown nothing
+	Refused bool   `json:"refused,omitempty"` // it was turned away
 	Fix     string `json:"fix,omitempty"`
 }
 

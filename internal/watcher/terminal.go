@@ -108,7 +108,7 @@ func (w *watcher) watchScreen(ctx context.Context, t *terminal.Terminal) {
 			clear(told)
 		} else if !told[status.Screen] && len(told) < maxScreens {
 			told[status.Screen] = true
-			if err := w.reports.note(blockedNote(w.Run, w.Node, attach, status.Screen)); err != nil {
+			if err := w.reports.note(blockedNote(w.Run, attach, status.Screen)); err != nil {
 				w.Log.Error("cannot say that the run is blocked", "why", err)
 			}
 		}
@@ -133,13 +133,13 @@ func activityOf(status terminal.Status, attach string) (activity protocol.Activi
 	return protocol.Working, detail
 }
 
-func blockedNote(run, node, attach, screen string) string {
+func blockedNote(run, attach, screen string) string {
 	shown := "Its screen is blank."
 	if screen != "" {
 		shown = "Its screen:\n\n" + protocol.Quote(screen)
 	}
 	return fmt.Sprintf("Run %s is blocked: it is waiting for an answer at its terminal, and gets no posts until it has one. "+
-		"To answer, run `%s` on the node %s.\n\n%s", run, attach, protocol.Inline(node), shown)
+		"To answer, run `%s`, or type at the terminal on its page.\n\n%s", run, attach, shown)
 }
 
 // tellOfProgram records what a program on a terminal says of itself. That stands in for the feed's

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"os"
 	"strings"
 
 	"github.com/coder/websocket"
@@ -15,6 +16,9 @@ import (
 
 // liveServer returns the server by which a run on another machine can be watched.
 func liveServer(call *tool.Call) (*client.Client, error) {
+	if os.Getenv("OCX_RUN") != "" { // its gate would only say that there is no such route
+		return nil, tool.Errorf(tool.Refused, "a run may read the record, but not watch runs live")
+	}
 	remote, err := call.Remote()
 	if server, ok := remote.(*client.Client); ok || err != nil {
 		return server, err
