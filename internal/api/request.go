@@ -24,6 +24,12 @@ func readArgs(r *http.Request, t *tool.Tool) (tool.Args, error) {
 	if err != nil {
 		return tool.Args{}, tool.Errorf(tool.Invalid, "the query is not URL-encoded: %w", err)
 	}
+	for key := range query {
+		// A URL is kept in logs and histories.
+		if in, ok := t.Input(key); ok && in.Source == tool.Stdin {
+			return tool.Args{}, tool.Errorf(tool.Invalid, "%s is secret, so it cannot be in a URL", in.Name).WithFix("send it in the body of a POST")
+		}
+	}
 	switch media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); {
 	case r.ContentLength > maxBody:
 		return tool.Args{}, tooLarge()
@@ -117,6 +123,9 @@ func fromForm(r *http.Request, t *tool.Tool) (tool.Args, error) {
 func fromWords(t *tool.Tool, given url.Values) (tool.Args, error) {
 	words := url.Values{}
 	for key, values := range given {
+		if key == "_name" { // In a link, Fossil would take `name` for the path of the script.
+			key = "name"
+		}
 		in, own := t.Input(key)
 		if !own && (key == "json" || key == "follow" || key == "csrf") {
 			continue

@@ -22,7 +22,8 @@ const (
 type Credentials struct {
 	Server   string `json:"server"`
 	Login    string `json:"login"`
-	Password string `json:"password"`
+	Password string `json:"password,omitempty"`
+	Request
 }
 
 // credentialsFile is the stored form. A file written by hand may leave the version out.
@@ -50,8 +51,10 @@ func ReadCredentials(path string) (Credentials, error) {
 			path, file.Version, credentialsVersion).WithFix("upgrade OCX")
 	case err != nil:
 		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s is not a JSON object of strings in UTF-8", path).WithFix(shape)
-	case file.Login == "" || file.Password == "":
+	case file.Login == "" || file.Password == "" && file.Code == "":
 		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s lacks a login or a password", path).WithFix(shape)
+	case file.Pending():
+		file.File = path
 	}
 	return file.Credentials, nil
 }
@@ -85,15 +88,15 @@ func (c Credentials) Save(path string) error {
 }
 
 // sameServer reports whether two URLs name one project.
-func sameServer(a, b string) bool {
-	key := func(server string) string {
-		u, err := parseServer(server)
-		if err != nil {
-			return ""
-		}
-		defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
-		u.Host = strings.TrimSuffix(u.Host, defaultPort)
-		return u.String()
+func sameServer(a, b string) bool { return serverKey(a) != "" && serverKey(a) == serverKey(b) }
+
+// serverKey is the same for every way to write a server's URL, and "" for what is none.
+func serverKey(server string) string {
+	u, err := parseServer(server)
+	if err != nil {
+		return ""
 	}
-	return key(a) != "" && key(a) == key(b)
+	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+	u.Host = strings.TrimSuffix(u.Host, defaultPort)
+	return u.String()
 }

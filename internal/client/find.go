@@ -6,10 +6,14 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"ocx/internal/root"
 	"ocx/internal/tool"
 )
+
+// ErrNoServer says that nothing names a server.
+var ErrNoServer = errors.New("no server is known")
 
 // Hints are what a command was told about which server it means. Each may be empty.
 type Hints struct {
@@ -17,6 +21,7 @@ type Hints struct {
 	Credentials string // --credentials
 	Root        string // --root
 	Dir         string // the working folder
+	DryRun      bool   // a password that is collected is not saved
 }
 
 // Find returns a client of the first server that is named by: the flags;
@@ -27,6 +32,13 @@ type Hints struct {
 // credentials file are named together: by two flags, or by two variables.
 func Find(ctx context.Context, hints Hints) (*Client, error) {
 	credentials, err := hints.credentials(ctx)
+	switch {
+	case err != nil:
+	case hints.DryRun:
+		credentials, err = credentials.Collect(ctx)
+	default:
+		credentials, err = credentials.Settle(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -39,11 +51,11 @@ func (h Hints) credentials(ctx context.Context) (Credentials, error) {
 	case h.Credentials != "":
 		return named(h.Credentials, h.Server, envServer)
 	case h.Server != "" && (envFile == "" || !sameServer(h.Server, envServer)):
-		return savedFor(h.Server, envFile, h.defaultLogin()), nil
+		return savedFor(h.Server, append([]string{envFile}, h.people()...)...), nil
 	case envFile != "":
 		return named(envFile, envServer, "")
 	case envServer != "":
-		return savedFor(envServer, h.defaultLogin()), nil
+		return savedFor(envServer, h.people()...), nil
 	}
 
 	remote, err := checkoutRemote(ctx, h.Dir)
@@ -56,8 +68,8 @@ func (h Hints) credentials(ctx context.Context) (Credentials, error) {
 
 	saved, err := named(h.defaultLogin(), "", "")
 	if errors.Is(err, os.ErrNotExist) {
-		return saved, tool.Errorf(tool.Setup, "no server is known: none is named by --server or OCX_SERVER, "+
-			"this is not a checkout of one, and no login is saved").WithFix("ocx up")
+		return saved, tool.Errorf(tool.Setup, "%w: none is named by --server or OCX_SERVER, "+
+			"this is not a checkout of one, and no login is saved", ErrNoServer).WithFix("ocx up; or, to join a project elsewhere, ocx register URL --as person")
 	}
 	return saved, err
 }
@@ -92,6 +104,7 @@ func savedFor(server string, files ...string) Credentials {
 func (h Hints) signIn(remote Credentials) Credentials {
 	files := []string{h.defaultLogin()}
 	if dir, err := root.Find(h.Root); err == nil {
+		files = append(files, dir.Logins("*")...)
 		entries, _ := os.ReadDir(dir.Credentials()) // no folder, no logins
 		for _, entry := range entries {
 			files = append(files, filepath.Join(dir.Credentials(), entry.Name()))
@@ -105,7 +118,16 @@ func (h Hints) signIn(remote Credentials) Credentials {
 	if remote.Password != "" {
 		return remote
 	}
-	return savedFor(remote.Server, h.defaultLogin())
+	return savedFor(remote.Server, h.people()...)
+}
+
+// people returns the files of the default login, and of the people and admins of other projects.
+func (h Hints) people() []string {
+	dir, err := root.Find(h.Root)
+	if err != nil {
+		return nil
+	}
+	return slices.Concat([]string{dir.Login()}, dir.Logins("person"), dir.Logins("admin"))
 }
 
 // defaultLogin is "" where there is no root, as in a run that has no home.

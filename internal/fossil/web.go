@@ -80,6 +80,13 @@ func (r *Repo) serve(w http.ResponseWriter, req *http.Request, opts WebOptions) 
 	}
 	// With --nodelay, Fossil sends mail and runs hooks if they are due, but leaves no process to wait for that.
 	options := []string{"--nodelay", "--ipaddr", address.String()}
+	if prefix := Prefix(req.Context()); prefix != "" {
+		scheme := "http://"
+		if opts.HTTPS || req.TLS != nil {
+			scheme = "https://"
+		}
+		options = append(options, "--baseurl", scheme+req.Host+prefix)
+	}
 	if opts.ExtRoot != "" {
 		root, err := filepath.Abs(opts.ExtRoot)
 		if err != nil {

@@ -110,7 +110,7 @@ func (d Door) open(ctx context.Context, dir string, dryRun bool) (*tool.Call, fu
 		if d.Repository != "" {
 			return tool.Local(call), nil
 		}
-		server, err := client.Find(ctx, client.Hints{Server: d.Server, Credentials: d.Credentials, Root: d.Root, Dir: dir})
+		server, err := client.Find(ctx, client.Hints{Server: d.Server, Credentials: d.Credentials, Root: d.Root, Dir: dir, DryRun: dryRun})
 		if err != nil {
 			return nil, err
 		}
