@@ -127,8 +127,12 @@ func TestUpFromAFossilFile(t *testing.T) {
 	page := &artifact.Artifact{Kind: artifact.Wiki, Date: old.Date, User: fossiltest.Admin, Page: "run/shell",
 		Text: `{"sandbox":{},"process":{"command":["/bin/echo","theirs"],"keep":{"stdout_when":"always"}}}`}
 	ocxtest.Must(t, repo.Push(t.Context(), fossiltest.Admin, [][]byte{old.Encode(), page.Encode()}))
+	fossiltest.AddUser(t, repo, "dana", "i")
+	forged := ocxtest.Forum(fossiltest.Admin, "", p.RunText(p.Shell("echo forged"))).Encode()
+	ocxtest.Must(t, repo.Push(t.Context(), "dana", [][]byte{forged}))
 
 	p.Start(repo.Path)
+	p.Stops(tool.Refused, "came from dana", "rerun", artifact.Hash(forged))
 	if _, err := repo.SignIn(t.Context(), fossiltest.Admin, fossiltest.Password(fossiltest.Admin)); err != nil || p.Admin == fossiltest.Admin {
 		t.Errorf("up took over the login %s: %v", p.Admin, err)
 	}

@@ -1,9 +1,12 @@
 package runs
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"ocx/internal/authority"
+	"ocx/internal/fossil"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/tool"
@@ -44,7 +47,11 @@ func rerun(ctx context.Context, call *tool.Call, in rerunInput) (rerunResult, er
 	// One short command must not lend an admin's authority to layers that anyone could have written.
 	const advice = "if you have read its layers and want them, send them with create"
 	switch {
-	case run.Sender.Party == authority.History, run.Sender.Login == call.Caller.Login:
+	case run.Sender.Party == authority.History:
+		if from, admin, err := receivedFrom(ctx, r, run.Hash); !admin {
+			return rerunResult{}, cmp.Or[error](err, tool.Errorf(tool.Refused, "that old run came from %s, who is no admin; %s", from, advice))
+		}
+	case run.Sender.Login == call.Caller.Login:
 	case run.Refusal != "":
 		return rerunResult{}, tool.Errorf(tool.Refused, "%s was not allowed to send that run; %s", run.Sender.Login, advice)
 	case run.Trust == authority.Isolated:
@@ -55,4 +62,17 @@ func rerun(ctx context.Context, call *tool.Call, in rerunInput) (rerunResult, er
 	}
 	result, err := d.send(ctx, call)
 	return rerunResult{result}, err
+}
+
+// receivedFrom returns who a run of the history came from by its receipt, and whether they are an admin today.
+func receivedFrom(ctx context.Context, r *record.Record, run string) (login string, admin bool, err error) {
+	j, _, err := r.Vault.Judgment(ctx, run)
+	if err != nil {
+		return "", false, err
+	}
+	user, err := r.Repo.User(ctx, j.Sender.Login)
+	if errors.Is(err, fossil.ErrNotFound) {
+		err = nil
+	}
+	return j.Sender.Login, user.Letters.Any("as"), err
 }
