@@ -1,0 +1,61 @@
+package protocol
+
+import (
+	"fmt"
+	"time"
+)
+
+// Silence is how long a machine may go unheard before it counts as quiet. One that is well asks for
+// work again as each [LongPoll] ends.
+const Silence = 90 * time.Second
+
+// Machine is what a daemon says of itself each time it asks for work.
+type Machine struct {
+	Name     string   `json:"name" doc:"its host name"`
+	Release  string   `json:"release"`
+	Slots    int      `json:"slots" doc:"how many runs may be busy at once"`
+	Programs []string `json:"programs,omitempty" doc:"those it has, of the programs that patterns and runs name"`
+	Lacks    []string `json:"lacks,omitempty" doc:"the others"`
+	Draining bool     `json:"draining,omitempty" doc:"its owner has told it to take no more runs"`
+	Disk     Disk     `json:"disk"`
+}
+
+// Takes reports whether the machine starts runs.
+func (m Machine) Takes() bool { return !m.Draining && m.Disk.Trouble() == "" }
+
+// Disk is a machine's space, in bytes.
+type Disk struct {
+	Free       int64 `json:"free"`
+	MinFree    int64 `json:"min_free" doc:"with less free, it takes no run"`
+	Logs       Use   `json:"logs"`
+	Caches     Use   `json:"caches"`
+	Workspaces Use   `json:"kept_workspaces"`
+}
+
+// Use is what one kind of file takes of a disk.
+type Use struct {
+	Used int64 `json:"used"`
+	Cap  int64 `json:"cap"`
+}
+
+func (u Use) String() string { return Roughly(u.Used) + " of " + Roughly(u.Cap) }
+
+// Trouble returns why the disk keeps its machine from taking runs, or "".
+func (d Disk) Trouble() string {
+	switch {
+	case d.Workspaces.Used > d.Workspaces.Cap:
+		return fmt.Sprintf("kept workspaces take %s, over their cap of %s", Roughly(d.Workspaces.Used), Roughly(d.Workspaces.Cap))
+	case d.Free < d.MinFree:
+		return fmt.Sprintf("%s is free, and it wants %s", Roughly(d.Free), Roughly(d.MinFree))
+	}
+	return ""
+}
+
+// Roughly writes a number of bytes to about three digits.
+func Roughly(bytes int64) string {
+	size, unit := float64(bytes), ""
+	for i := 0; i < len(sizeUnits) && size >= 1000; i++ {
+		size, unit = size/1024, sizeUnits[i:i+1]
+	}
+	return fmt.Sprintf("%.3g%s", size, unit)
+}
