@@ -4,8 +4,9 @@
 // would call it. A result is the JSON answer that every door gives. A refusal is such a result too,
 // marked as an error, so that the model reads the why and the fix.
 //
-// Which tools are listed is settled once, at the start, by asking the server. The list only spares a
-// model what it cannot use: the server judges each call.
+// On standard input, which tools are listed is settled once, at the start, by asking the server. Over
+// HTTP it is settled for each request. The list only spares a model what it cannot use: the server
+// judges each call.
 package mcp
 
 import (
@@ -55,9 +56,7 @@ func Serve(ctx context.Context, opts Options) error {
 		fmt.Fprintln(opts.Stderr, "ocx:", why)
 	}
 
-	door := sdk.NewServer(&sdk.Implementation{Name: "ocx", Title: "OCX", Version: opts.Version}, &sdk.ServerOptions{
-		Instructions: words, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
-	})
+	door := newDoor(opts.Version, words)
 	for _, t := range opts.Door.Tools {
 		if s.withheld[t.Name] == nil {
 			door.AddTool(describe(t), func(call context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
@@ -69,7 +68,7 @@ func Serve(ctx context.Context, opts Options) error {
 			})
 		}
 	}
-	door.AddReceivingMiddleware(s.intercept)
+	door.AddReceivingMiddleware(refuseDiscovery, explain(func(name string) error { return s.withheld[name] }))
 	err := door.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(opts.Stdin), Writer: keptOpen{opts.Stdout}})
 	if ctx.Err() != nil {
 		return nil
@@ -82,6 +81,12 @@ type server struct {
 	withheld map[string]error // why, for each tool that is not listed
 }
 
+func newDoor(version, instructions string) *sdk.Server {
+	return sdk.NewServer(&sdk.Implementation{Name: "ocx", Title: "OCX", Version: version}, &sdk.ServerOptions{
+		Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+	})
+}
+
 func describe(t *tool.Tool) *sdk.Tool {
 	return &sdk.Tool{
 		Name: Prefix + t.Name, Description: t.Doc, InputSchema: t.InputSchema(),
@@ -89,19 +94,29 @@ func describe(t *tool.Tool) *sdk.Tool {
 	}
 }
 
-// intercept answers the two requests for which the SDK's own answer would not do.
-func (s *server) intercept(next sdk.MethodHandler) sdk.MethodHandler {
+// refuseDiscovery turns down the probe that clients send before they initialize. On one connection,
+// the SDK forbids initializing once it has answered that.
+func refuseDiscovery(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
-		// Clients probe with this before they initialize, which the SDK forbids once it has answered.
 		if method == "server/discover" {
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "begin with initialize"}
 		}
-		if call, ok := request.(*sdk.CallToolRequest); ok {
-			if name := strings.TrimPrefix(call.Params.Name, Prefix); s.withheld[name] != nil {
-				return resultOf(tool.Stopped(name, s.withheld[name]))
-			}
-		}
 		return next(ctx, method, request)
+	}
+}
+
+// explain answers the call of a tool that is not listed with why it is not.
+func explain(withheld func(name string) error) sdk.Middleware {
+	return func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+			if call, ok := request.(*sdk.CallToolRequest); ok {
+				name := strings.TrimPrefix(call.Params.Name, Prefix)
+				if why := withheld(name); why != nil {
+					return resultOf(tool.Stopped(name, why))
+				}
+			}
+			return next(ctx, method, request)
+		}
 	}
 }
 

@@ -36,6 +36,7 @@
 //	Follow(ctx, *Call, Remote, In) error  runs afterwards, at the door nearest the caller
 //	Failed() bool                         the tool worked, but its news is bad
 //	Show(*Page)                           the result as people read it
+//	Brief() any                           the result for a voice chat; see [Answer.Brief]
 //
 // # Changes
 //
@@ -75,6 +76,10 @@ type Spec struct {
 	Needs   string // any one of these Fossil capability letters; "" for none
 	Where   Place
 	Changes bool // whether it can change anything
+
+	// Preview marks a tool whose page is reached by a link that someone else made. The page opens with
+	// the dry run of what the link asks for.
+	Preview bool
 
 	// Foreground marks a host tool that holds a terminal, or goes on until it is
 	// stopped. Only the command line offers it.
