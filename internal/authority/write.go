@@ -141,12 +141,8 @@ func mayCommit(s Sender, a *artifact.Artifact, in Setting) error {
 		return errors.New("a run's check-in needs a parent")
 	}
 	branch := BranchOf(a, in.ParentBranch)
-	for _, t := range a.Tags {
-		own := t.Op == '*' && (t.Name == "branch" && t.Value == branch || t.Name == "sym-"+branch)
-		cancels := t.Op == '-' && strings.HasPrefix(t.Name, "sym-")
-		if t.Target != "*" || !own && !cancels {
-			return fmt.Errorf("it sets the tag %s, and a run's check-in may only name its own branch", strings.TrimPrefix(t.Name, "sym-"))
-		}
+	if tag, found := foreignTag(a, branch); found {
+		return fmt.Errorf("it sets the tag %s, and a run's check-in may only name its own branch", tag)
 	}
 	switch {
 	case branch == "":
@@ -157,6 +153,18 @@ func mayCommit(s Sender, a *artifact.Artifact, in Setting) error {
 		return fmt.Errorf("it is on the branch %s, and this run may commit only to %s", branch, strings.Join(in.Branches, ", "))
 	}
 	return nil
+}
+
+// foreignTag finds a tag of a check-in that does more than put it on branch.
+func foreignTag(a *artifact.Artifact, branch string) (name string, found bool) {
+	for _, t := range a.Tags {
+		own := t.Op == '*' && (t.Name == "branch" && t.Value == branch || t.Name == "sym-"+branch)
+		cancels := t.Op == '-' && strings.HasPrefix(t.Name, "sym-")
+		if t.Target != "*" || !own && !cancels {
+			return strings.TrimPrefix(t.Name, "sym-"), true
+		}
+	}
+	return "", false
 }
 
 // AmongBranches reports whether one of a run's globs covers a branch. Nil covers any.

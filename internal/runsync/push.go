@@ -49,12 +49,16 @@ type round struct {
 	reasons map[string]string
 }
 
-// takePush stores what it may of a request's files, and returns the cards that answer them.
-func takePush(ctx context.Context, r *record.Record, s authority.Sender, cards []xfer.Card) (_ []xfer.Card, err error) {
-	p := round{
+func newRound(r *record.Record, s authority.Sender) *round {
+	return &round{
 		record: r, sender: s, budget: MaxBody, sent: map[string]xfer.Card{}, contents: map[string][]byte{},
 		standing: map[string]standing{}, branches: map[string]string{}, reasons: map[string]string{},
 	}
+}
+
+// takePush stores what it may of a request's files, and returns the cards that answer them.
+func takePush(ctx context.Context, r *record.Record, s authority.Sender, cards []xfer.Card) (_ []xfer.Card, err error) {
+	p := newRound(r, s)
 	if p.earlier, err = r.Declined(ctx, s.Run); err != nil {
 		return nil, err
 	}

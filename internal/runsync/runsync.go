@@ -9,6 +9,8 @@
 // server wait for something, and cannot promise a file now and slip it in as a post later. Until
 // then the reply asks for what is missing and for the artifact again. A cluster is read as a list of
 // offers, and never stored. What is refused does not hold up what is allowed.
+//
+// A bundle from an outside agent is weighed in the same way, but is taken whole or not at all.
 package runsync
 
 import (

@@ -189,7 +189,7 @@ func (p *round) newFiles(ctx context.Context, a *artifact.Artifact) ([]string, e
 
 // advise adds to the refusal of a check-in how to make it again.
 func (p *round) advise(ctx context.Context, hash string, a *artifact.Artifact, refusal error) error {
-	if tool.KindOf(refusal) != tool.Refused || len(a.Parents) == 0 || authority.MayStore(p.sender) != nil {
+	if tool.KindOf(refusal) != tool.Refused || len(a.Parents) == 0 || p.sender.Run == "" || authority.MayStore(p.sender) != nil {
 		return refusal
 	}
 	globs, err := p.record.Branches(ctx, p.sender.Run)

@@ -1,8 +1,10 @@
 // Package checkout holds the tools with which an agent that has no shell does its work: those that
 // read, change, test and save the checkout it is in, and those for the server's wiki and unversioned files.
+// It also holds those with which an agent outside any run gets its own clone's work to the server.
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -27,7 +29,7 @@ func Tools() []*tool.Tool {
 
 // define makes a tool that works in the checkout around the caller's folder.
 func define[In, Out any](spec tool.Spec, do func(context.Context, *tool.Call, *checkout.Checkout, In) (Out, error)) *tool.Tool {
-	spec.Group, spec.Where = group, tool.Checkout
+	spec.Group, spec.Where = cmp.Or(spec.Group, group), tool.Checkout
 	return tool.Define(spec, func(ctx context.Context, call *tool.Call, in In) (out Out, err error) {
 		c, err := checkout.Open(ctx, call.Dir)
 		if err != nil {
