@@ -8,8 +8,8 @@ import (
 	"ocx/internal/tool"
 )
 
-// Ready gives a project what it needs to be served at url: its two logins, and the shipped patterns.
-// It is safe to repeat.
+// Ready gives a project what it needs to be served at url: its two logins, the shipped patterns, and the
+// console in its menu. It is safe to repeat.
 func Ready(ctx context.Context, call *tool.Call, r *record.Record, url string) (admin, node Login, err error) {
 	if admin, node, err = Logins(ctx, root.Dir(call.Root), r.Repo, url); err != nil {
 		return admin, node, err
@@ -18,6 +18,9 @@ func Ready(ctx context.Context, call *tool.Call, r *record.Record, url string) (
 		if l.Reset {
 			call.Progress("The password of %s had been changed. It is now the one in %s again.", l.Name, l.File)
 		}
+	}
+	if err := linkConsole(ctx, r.Repo); err != nil {
+		return admin, node, err
 	}
 	sender, err := SenderOf(ctx, r, admin.Name)
 	if err == nil {

@@ -86,7 +86,7 @@ func badEnds(ctx context.Context, call *tool.Call, user string) ([]BadEnd, error
 		if again != "" && run.State.Ended == m.Ended && authority.MayRead(caller, m.Place.Ticket) == nil {
 			ends = append(ends, BadEnd{
 				Run: m.Run, Objective: m.Title, Summary: m.Summary, Why: m.Why, Time: m.Time,
-				URL: m.Place.URL(call.URL), Again: again + protocol.Short(m.Run),
+				URL: protocol.RunURL(call.URL, m.Run), Again: again + protocol.Short(m.Run),
 			})
 		}
 	}

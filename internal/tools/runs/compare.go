@@ -79,7 +79,7 @@ func compare(ctx context.Context, call *tool.Call, in compareInput) (compareResu
 	if err := call.Change("start a thread", func() error { return r.Push(ctx, sender, head) }); err != nil {
 		return compareResult{}, err
 	}
-	result := compareResult{comparisonResult{Thread: place.ID, URL: place.URL(call.URL), Checkin: checkin}}
+	result := compareResult{comparisonResult{Thread: place.ID, URL: comparisonURL(call, place), Checkin: checkin}}
 	for _, d := range dispatches {
 		s, err := d.send(context.WithoutCancel(ctx), call) // Half a comparison is of no use.
 		if err != nil {

@@ -75,7 +75,7 @@ func comparison(ctx context.Context, call *tool.Call, in comparisonInput) (compa
 	if err != nil {
 		return comparisonResult{}, err
 	}
-	result := comparisonResult{Thread: of.Place.ID, URL: of.Place.URL(call.URL), Runs: []entrant{}}
+	result := comparisonResult{Thread: of.Place.ID, URL: comparisonURL(call, of.Place), Runs: []entrant{}}
 	for _, p := range posts {
 		if p.Kind != protocol.KindRun || !p.Counts || p.ReplyTo != of.Place.ID || p.Sender.Login != posts[0].Sender.Login {
 			continue
@@ -103,6 +103,10 @@ func comparison(ctx context.Context, call *tool.Call, in comparisonInput) (compa
 		result.Checkin, result.Runs = cmp.Or(result.Checkin, spec.Checkin), append(result.Runs, e)
 	}
 	return result, nil
+}
+
+func comparisonURL(call *tool.Call, thread record.Place) string {
+	return call.URL + protocol.ToolPath + "/comparison?thread=" + thread.ID
 }
 
 // readOutcome finds the run's first end or, for a session, the end of its first turn.

@@ -35,6 +35,8 @@ type patternEntry struct {
 	Summary string   `json:"summary,omitempty"`
 	With    []string `json:"with,omitempty" doc:"the names of its parameters"`
 	Problem string   `json:"problem,omitempty"`
+
+	Parameters map[string]protocol.Parameter `json:"parameters,omitempty" doc:"as the pattern defines them"`
 }
 
 func listPatterns(ctx context.Context, call *tool.Call, in patternsInput) (result patternsResult, err error) {
@@ -93,6 +95,7 @@ func describePattern(ctx context.Context, r *record.Record, name string) (patter
 	}
 	summary, _, _ := strings.Cut(pattern.Words, "\n\n")
 	entry := patternEntry{Name: name, Version: ref.Version, Summary: strings.Join(strings.Fields(summary), " "), With: slices.Sorted(maps.Keys(pattern.Parameters))}
+	entry.Parameters = pattern.Parameters
 	latest, err := r.Page(ctx, name)
 	if latest.Hash != ref.Version {
 		entry.Problem = "a newer version from " + latest.Sender.Login + " does not count"

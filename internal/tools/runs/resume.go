@@ -36,7 +36,7 @@ func resume(ctx context.Context, call *tool.Call, in resumeInput) (resumeResult,
 	}
 	text := protocol.Message{Re: run.Hash, Resume: &struct{}{}}.Text("Resume run " + run.Hash + ".")
 	_, err = r.Send(ctx, call, sender, "post: Resume run "+protocol.Short(run.Hash), r.NewReply(sender, run.Place, run.Hash, text))
-	return resumeResult{Run: run.Hash, URL: run.Place.URL(call.URL)}, err
+	return resumeResult{Run: run.Hash, URL: protocol.RunURL(call.URL, run.Hash)}, err
 }
 
 func (r resumeResult) Show(p *tool.Page) {

@@ -63,7 +63,7 @@ func stop(ctx context.Context, call *tool.Call, in stopInput) (stopResult, error
 			return err
 		})
 	}
-	return stopResult{Run: run.Hash, State: run.State.Phase, URL: run.Place.URL(call.URL)}, err
+	return stopResult{Run: run.Hash, State: run.State.Phase, URL: protocol.RunURL(call.URL, run.Hash)}, err
 }
 
 func (r stopResult) Show(p *tool.Page) {

@@ -3,6 +3,7 @@ package talk
 import (
 	"cmp"
 	"context"
+	"math"
 	"time"
 
 	"ocx/internal/authority"
@@ -17,11 +18,15 @@ var Thread = tool.Define(tool.Spec{
 	Doc: "Read a thread or a ticket, 20 posts at a time. They come in the order the server received them, each with its true sender.",
 }, thread)
 
-const postsAtATime = 20
+const (
+	postsAtATime = 20
+	maxLast      = 200
+)
 
 type threadInput struct {
 	Of    string `json:"of" doc:"any post or run of the thread, or the ticket"`
 	After string `json:"after,omitempty" doc:"read only what follows this post"`
+	Last  int    `json:"last,omitempty" doc:"read only this many from its end, at most 200"`
 	Wait  bool   `json:"wait,omitempty" doc:"if nothing follows yet, wait up to 50 seconds for it"`
 }
 
@@ -29,6 +34,8 @@ type threadResult struct {
 	Posts []ThreadPost `json:"posts"`
 	More  bool         `json:"more" doc:"whether more follow the last of these"`
 	URL   string       `json:"url"`
+
+	Earlier int `json:"earlier,omitempty" doc:"with last: how many were passed over"`
 }
 
 // ThreadPost is one post of a thread, or one change of a ticket.
@@ -67,12 +74,23 @@ func thread(ctx context.Context, call *tool.Call, in threadInput) (threadResult,
 	if in.Wait {
 		wait = protocol.LongPoll
 	}
-	posts, err := r.Thread(ctx, of.Place, after.Seq, postsAtATime+1, wait)
+	limit, most := postsAtATime+1, postsAtATime
+	if in.Last < 0 || in.Last > maxLast {
+		return threadResult{}, tool.Errorf(tool.Invalid, "last must be from 1 to %d", maxLast)
+	} else if in.Last > 0 {
+		limit, most = math.MaxInt, in.Last
+	}
+	posts, err := r.Thread(ctx, of.Place, after.Seq, limit, wait)
 	if err != nil {
 		return threadResult{}, err
 	}
-	result := threadResult{Posts: []ThreadPost{}, More: len(posts) > postsAtATime, URL: of.Place.URL(call.URL)}
-	for _, p := range posts[:min(len(posts), postsAtATime)] {
+	result := threadResult{Posts: []ThreadPost{}, URL: of.Place.URL(call.URL)}
+	if in.Last > 0 {
+		result.Earlier = max(0, len(posts)-in.Last)
+		posts = posts[result.Earlier:]
+	}
+	result.More = len(posts) > most
+	for _, p := range posts[:min(len(posts), most)] {
 		text, err := r.Text(ctx, cmp.Or(p.Edit, p.Hash))
 		if err != nil {
 			return result, err
