@@ -27,6 +27,7 @@ const (
 	Process Party = "run"     // a process user, which OCX made
 	Server  Party = "server"  // the server's own reserved login
 	History Party = "history" // whoever sent what the repository held before OCX first served it
+	Import  Party = "import"  // nobody: it came from git, by an update
 )
 
 // Sender is who an artifact or a call came from.

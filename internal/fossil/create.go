@@ -15,6 +15,18 @@ func Init(ctx context.Context, path, admin string) error {
 	return create(path, func(draft string) error { return initialize(ctx, draft, admin) })
 }
 
+// InitBare is [Init] without the first check-in, for a history that comes from elsewhere.
+func InitBare(ctx context.Context, path, admin string) error {
+	if err := checkLogin(admin); err != nil {
+		return err
+	}
+	return create(path, func(draft string) error {
+		// Only an import, here of nothing, makes a repository with no check-in.
+		_, _, err := command{args: []string{"import", "--git", "--quiet", "--admin-user", admin, draft}}.run(ctx)
+		return err
+	})
+}
+
 func initialize(ctx context.Context, path, admin string) error {
 	_, _, err := command{args: []string{"init", "--admin-user", admin, path}}.run(ctx)
 	return err

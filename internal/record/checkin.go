@@ -50,9 +50,11 @@ func (x *indexer) enterCheckin(ctx context.Context, j vault.Judgment) error {
 	if c.Branch, err = x.repo.Branch(ctx, c.Hash); err != nil && !errors.Is(err, fossil.ErrNotFound) {
 		return err
 	}
-	work, err := x.isWork(ctx, c.Hash, a)
-	if err != nil {
-		return err
+	var work bool
+	if j.Sender.Party != authority.Import { // What git's users commit is reviewed where they commit it.
+		if work, err = x.isWork(ctx, c.Hash, a); err != nil {
+			return err
+		}
 	}
 	if err := store.Exec(ctx, x.db, `INSERT INTO checkin VALUES (?, ?, ?, ?, 0, ?)`, c.Seq, c.Hash, c.Sender.Run, work, store.JSON{V: c}); err != nil {
 		return err

@@ -10,6 +10,9 @@ const (
 
 // Escape makes text into one argument of a card. The sync protocol escapes in the same way.
 func Escape(text string) string {
+	if !strings.ContainsAny(text, special) {
+		return text
+	}
 	var b strings.Builder
 	for i := range len(text) {
 		if k := strings.IndexByte(special, text[i]); k >= 0 {
