@@ -3,6 +3,9 @@ export CGO_ENABLED := 0
 COMMIT := $(shell git describe --always --dirty 2>/dev/null)
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+TSC_VERSION := 5.9.3
+TSC := .tools/typescript-$(TSC_VERSION)/node_modules/.bin/tsc
+SCRIPTS = $(shell find internal -name '*.js')
 # End-to-end tests mostly wait, so more run at once than there are cores.
 GO_TEST := go test -count=1 -parallel 6
 
@@ -10,7 +13,7 @@ GO_TEST := go test -count=1 -parallel 6
 
 ## build: make bin/ocx
 build:
-	go build -ldflags '-X ocx/internal/app.commit=$(COMMIT)' -o bin/ocx ./cmd/ocx
+	go build -ldflags '-X ocx/internal/version.commit=$(COMMIT)' -o bin/ocx ./cmd/ocx
 
 ## run: start OCX and send a first run; SOURCE=PATH starts from a git repository or a Fossil file
 run: setup build
@@ -29,15 +32,20 @@ test: build
 test-all: build
 	GO_TEST='$(GO_TEST)' scripts/test-all
 
-## lint: the linter, and the type checker for each platform
-lint: $(LINT)
+## lint: the linter, and the type checker for each platform and for the pages' scripts
+lint: $(LINT) $(TSC)
 	$(LINT) run ./...
+	$(TSC) --noEmit --allowJs --checkJs --strict --target es2023 --moduleDetection force --lib es2023,dom,dom.iterable $(SCRIPTS)
 	GOOS=linux GOARCH=arm64 go vet ./cmd/...
 	GOOS=darwin GOARCH=arm64 go vet ./cmd/...
 	go mod tidy -diff
 
 $(LINT):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(TSC):
+	@scripts/need npm
+	npm install --silent --no-package-lock --ignore-scripts --prefix .tools/typescript-$(TSC_VERSION) typescript@$(TSC_VERSION)
 
 ## bench: each figure of docs/performance.md, beside its floor
 bench: setup build

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"runtime/debug"
 	"slices"
 
 	"ocx/internal/cli"
@@ -22,6 +21,8 @@ import (
 	"ocx/internal/tools/review"
 	"ocx/internal/tools/runs"
 	"ocx/internal/tools/talk"
+	"ocx/internal/tools/upkeep"
+	"ocx/internal/version"
 )
 
 const group = "Start"
@@ -30,6 +31,7 @@ const group = "Start"
 func Tools() []*tool.Tool {
 	return slices.Concat(
 		[]*tool.Tool{upTool, serveTool, daemonTool, watchTool, healthTool},
+		[]*tool.Tool{upkeep.Checkup, upkeep.Forget},
 		[]*tool.Tool{runs.Create, runs.Status, runs.Activity, runs.Stop, runs.Resume, runs.Rerun, runs.Patterns, runs.Secret, runs.Usage},
 		[]*tool.Tool{runs.Environment},
 		[]*tool.Tool{checkout.Objective},
@@ -41,6 +43,7 @@ func Tools() []*tool.Tool {
 		checkout.Tools(),
 		[]*tool.Tool{console.Questions, console.Console, console.Webhook},
 		[]*tool.Tool{repos.Project},
+		[]*tool.Tool{backupTool, restoreTool},
 		[]*tool.Tool{logins.Sender},
 		[]*tool.Tool{about.List, about.Describe, about.Echo},
 	)
@@ -49,18 +52,8 @@ func Tools() []*tool.Tool {
 // Main carries out a command line, without the program's name, and returns the exit status.
 func Main(args []string) int {
 	return cli.Main(context.Background(), args, cli.Options{
-		Tools: Tools(), Version: version(), Direct: direct, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		Tools: Tools(), Version: version.String(), Direct: direct, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	})
-}
-
-// commit is set by the linker, when the Makefile builds.
-var commit string
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && commit == "" {
-		return info.Main.Version
-	}
-	return commit
 }
 
 func logger() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, nil)) }

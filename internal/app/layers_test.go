@@ -12,11 +12,11 @@ import (
 // layers lists every package, from the ground up. None imports from a later row. A name covers the
 // packages under it.
 var layers = []struct{ name, packages string }{
-	{"ground", "fossil sandbox terminal redact store suggest ignore merge"},
-	{"rules", "protocol authority"},
+	{"ground", "fossil sandbox terminal redact store suggest ignore merge version"},
+	{"rules", "protocol authority pool"},
 	{"frame", "tool client root retry meter service"},
 	{"server state", "vault record runsync"},
-	{"features", "project toolchain checkout card search notify"},
+	{"features", "project backup toolchain checkout card search notify"},
 	{"node", "runstate workspace gate watcher daemon"},
 	{"tools", "tools"},
 	{"doors", "local cli mcp api live server manual"},

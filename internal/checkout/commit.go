@@ -93,6 +93,15 @@ func (c *Checkout) Commit(ctx context.Context, login, branch, comment string) er
 	if branch != c.Branch {
 		args = append(args, "--branch", branch)
 	}
+	// Fossil refuses a check-in that is no newer than its parent, as it is when two machines' clocks differ.
+	after, err := c.query(ctx, fmt.Sprintf(`SELECT 'date', strftime('%%Y-%%m-%%dT%%H:%%M:%%f', mtime, '+1 second') FROM event JOIN blob ON rid = objid
+		WHERE uuid = CAST(x'%x' AS TEXT) AND mtime >= julianday('now')`, c.Checkin))
+	if err != nil {
+		return err
+	}
+	for _, date := range after["date"] {
+		args = append(args, "--date-override", date)
+	}
 	if _, _, err := c.run(ctx, args...); err != nil {
 		if strings.Contains(strings.ToLower(err.Error()), "would fork") {
 			return tool.Errorf(tool.Conflict, "%s has newer check-ins than the one that you changed", branch).

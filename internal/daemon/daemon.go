@@ -46,6 +46,7 @@ type Daemon struct {
 	lock   *os.File
 	bell   *os.File
 
+	sign         sign
 	sandboxWorks atomic.Bool
 }
 
@@ -112,6 +113,8 @@ func (d *Daemon) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	disk := d.firstDisk()
+	d.sign.set(d.describe(disk, nil), nil)
 	work, err := d.askForWork(ctx, "", tool.Unauthenticated, tool.Refused)
 	if ctx.Err() != nil {
 		return nil
@@ -122,6 +125,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	l := newLoop(d, &background, work, folders)
+	l.disk, l.sweeper.due = disk, true
 	background.Go(func() { d.followWork(ctx, work.Digest, l) })
 	background.Go(func() { d.followBell(ctx, l) })
 	l.run(ctx)
@@ -130,7 +134,14 @@ func (d *Daemon) Run(ctx context.Context) error {
 
 func (d *Daemon) askForWork(ctx context.Context, seen string, final ...tool.Kind) (protocol.Work, error) {
 	return retry.Do(ctx, d.log, "ask for work", func() (protocol.Work, error) {
-		return d.server.Work(ctx, protocol.WorkRequest{Clone: d.Clone(), Seen: seen})
+		for {
+			poll, interrupt := context.WithCancel(ctx)
+			work, err := d.server.Work(poll, d.sign.request(d.Clone(), seen, interrupt))
+			news := err != nil && poll.Err() != nil && ctx.Err() == nil
+			if interrupt(); !news {
+				return work, err
+			}
+		}
 	}, final...)
 }
 
@@ -152,7 +163,7 @@ func (d *Daemon) followWork(ctx context.Context, seen string, l *loop) {
 
 func (d *Daemon) followBell(ctx context.Context, l *loop) {
 	defer context.AfterFunc(ctx, func() { d.bell.Close() })()
-	for rings := make([]byte, 64); ; l.tell(ctx, func() {}) {
+	for rings := make([]byte, 64); ; l.tell(ctx, func() { l.sweeper.due = true }) {
 		if _, err := d.bell.Read(rings); err != nil {
 			return
 		}

@@ -53,9 +53,9 @@ func TestPrune(t *testing.T) {
 	d := &Daemon{root: root.Dir(t.TempDir()), log: slog.Default()}
 	var folders []runstate.Folder // oldest first
 	for i := range keepRuns + 3 {
-		folder := runstate.For(d.root, fmt.Sprintf("%064x", 1000-i))
+		folder := runstate.For(d.root, fmt.Sprintf("%04x%060x", 1000-i, 0))
 		must(t, os.MkdirAll(string(folder), 0o700))
-		must(t, folder.Claim().Jot(runstate.Claim{}))
+		must(t, folder.Claim().Jot(runstate.Claim{Granted: true}))
 		must(t, os.Chtimes(string(folder.Claim()), time.Time{}, time.Unix(int64(1e9+i), 0)))
 		folders = append(folders, folder)
 	}
@@ -76,5 +76,8 @@ func TestPrune(t *testing.T) {
 	}
 	if old.Exists() {
 		t.Error("an old run is still there")
+	}
+	if !runstate.Forgotten(d.root, old.Run()) || runstate.Forgotten(d.root, newer.Run()) {
+		t.Error("only the deleted run should be remembered as having started")
 	}
 }

@@ -91,16 +91,7 @@ func (j job) recover(ctx context.Context) error {
 	if err != nil || !claim.Granted || claim.Concluded {
 		return err
 	}
-	ended := lost()
-	if mark, err := j.folder.Ending().Load(); err == nil && mark.Attempt == claim.Attempt {
-		ended = mark.Ended
-	}
-	report := protocol.Report{Attempt: claim.Attempt, Ended: &ended, Output: j.folder.Output(claim, ended)}
-	if err := runstate.Send(ctx, j.server, j.log, report); err != nil {
-		return err
-	}
-	claim.Concluded = true
-	return j.folder.Claim().Jot(claim)
+	return j.conclude(ctx, claim.Attempt)
 }
 
 // reclaim empties the sandbox of a watcher that had no namespace of its own.
@@ -136,7 +127,7 @@ func (j job) mourn(ctx context.Context, attempt protocol.Attempt) error {
 			defer lock.Close()
 		}
 	}
-	return runstate.Send(ctx, j.server, j.log, protocol.Report{Attempt: attempt, Ended: new(lost())})
+	return j.conclude(ctx, attempt)
 }
 
 // refuse ends a run that this host cannot take, unless it now can.

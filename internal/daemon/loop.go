@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,6 +30,10 @@ type loop struct {
 	queued  map[int]bool           // by depth: a slot has been asked for
 	wake    time.Time              // when the next pause ends; zero if there is none
 	retired int                    // runs put away since the last pruning
+
+	machine protocol.Machine
+	disk    protocol.Disk // as the last sweep found it
+	sweeper sweeper
 }
 
 // An entry is a run that is open, or that has yet to be put away.
@@ -37,6 +42,7 @@ type entry struct {
 	recovered bool // whatever an earlier daemon left of it has been seen to
 
 	attempt int
+	past    past
 	pause   time.Duration
 	resume  time.Time // before which nothing more is done about that attempt
 }
@@ -88,6 +94,7 @@ func (l *loop) releaseSlots() {
 // review gives a job to each run that needs one.
 func (l *loop) review(ctx context.Context) {
 	l.wake = time.Time{}
+	l.survey()
 	open := map[string]bool{}
 	for _, offer := range l.work.Runs {
 		if !runstate.IsHash(offer.Run) {
@@ -102,6 +109,8 @@ func (l *loop) review(ctx context.Context) {
 		}
 	}
 	l.releaseSlots()
+	l.sign.set(l.machine, l.unstarted())
+	l.sweep(ctx)
 
 	project := l.work.Project
 	for run, e := range l.runs {
@@ -139,7 +148,10 @@ func (l *loop) attend(ctx context.Context, e *entry, offer protocol.Offer) {
 	case l.before(e.resume):
 	case offer.Phase == protocol.Running:
 		try(func(j job) error { return j.mourn(ctx, assignment.Attempt) })
-	case !protocol.State{Phase: offer.Phase}.Claimable(), l.before(l.heard.Add(offer.Delay)):
+	case !protocol.State{Phase: offer.Phase}.Claimable():
+	case l.startedHere(e, offer):
+		try(func(j job) error { return j.replay(ctx, assignment.Attempt) })
+	case offer.Held, !l.machine.Takes(), slices.ContainsFunc(offer.Programs, l.lacks), l.before(l.heard.Add(offer.Delay)):
 	case offer.Manual && !runstate.For(l.root, offer.Run).ByHand():
 	case l.inDoubt(offer):
 		try(func(j job) error { return j.refuse(ctx, assignment.Attempt, offer) })
@@ -181,14 +193,14 @@ func (l *loop) queue(ctx context.Context, depth int) {
 
 // job calls do in the background, and then calls done in the loop.
 func (l *loop) job(ctx context.Context, e *entry, run string, do func(job) error, done func()) {
-	e.busy = true
+	e.busy, e.past = true, unknown
 	j := job{l.Daemon, runstate.For(l.root, run), l.log.With("run", protocol.Short(run))}
 	l.background.Go(func() {
 		if err := do(j); err != nil && ctx.Err() == nil {
 			j.log.Error("cannot attend to a run", "why", err)
 		}
 		l.tell(ctx, func() {
-			e.busy = false
+			e.busy, l.sweeper.due = false, true
 			done()
 		})
 	})

@@ -36,7 +36,7 @@ func (d *Daemon) prune(open func(run string) bool) {
 		if folder.Workspace().Exists() {
 			err = errors.Join(err, folder.Stdout().Remove(), folder.Stderr().Remove())
 		} else {
-			err = errors.Join(err, os.RemoveAll(string(folder)))
+			err = errors.Join(err, runstate.Forget(d.root, folder))
 		}
 	}
 	if err != nil {

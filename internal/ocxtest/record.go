@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"ocx/internal/fossil/artifact"
+	"ocx/internal/fossil/fossiltest"
 	"ocx/internal/fossil/xfer"
 	"ocx/internal/protocol"
 	"ocx/internal/store"
@@ -29,6 +30,13 @@ func (p *Project) Query(query string, args ...any) []string {
 	rows, err := store.Column[string](p.t.Context(), p.db, query, args...)
 	Must(p.t, err)
 	return rows
+}
+
+// Reopen has the test read a repository that has been put in the place of the old one.
+func (p *Project) Reopen() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.db, p.Repo = nil, fossiltest.Open(p.t, p.Repository)
 }
 
 // Post is a forum post or a ticket change, as the repository has it.

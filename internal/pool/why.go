@@ -17,7 +17,7 @@ func (p Pool) Why(login string, run Run, choice Choice) string {
 	case len(allowed) == 0:
 		return fmt.Sprintf("for %s, but no machine has been seen with that login; start ocx daemon on one", login)
 	case len(unsure) > 0:
-		return fmt.Sprintf("for %s to say whether it was started before the server was restored", unsure.each(Machine.Label))
+		return fmt.Sprintf("for %s to say whether it was started before the server was restored; ocx forget --machine gives up on one", unsure.each(Machine.Label))
 	}
 	fit := p.fit(run)
 	if choice.Cached {

@@ -16,14 +16,19 @@ const LongPoll = 50 * time.Second
 type WorkRequest struct {
 	Clone string `json:"clone"`          // this machine
 	Seen  string `json:"seen,omitempty"` // the Digest of the last answer
+
+	Machine   *Machine `json:"machine,omitempty"`   // from a daemon, whose sign of life this is
+	Unstarted []string `json:"unstarted,omitempty"` // the runs in doubt that it never started
 }
 
-// Work is every open run that a machine holds or may take, oldest first. A run not listed is over,
-// or another machine's.
+// Work is every open run that a machine holds or may take, oldest first, but last those that
+// it should leave to others. A run not listed is over, or another machine's.
 type Work struct {
 	Digest  string  `json:"digest"`
 	Project string  `json:"project"` // Fossil's project code
 	Runs    []Offer `json:"runs"`
+
+	Programs []string `json:"programs,omitempty"` // the machine is to say which of these it has
 }
 
 // Offer is what a daemon needs to know of a run.
@@ -31,11 +36,16 @@ type Offer struct {
 	Run        string        `json:"run"`
 	Attempt    int           `json:"attempt"`
 	Phase      Phase         `json:"phase"`
-	Delay      time.Duration `json:"delay,omitempty"`  // what is left of its back-off, in nanoseconds
+	Delay      time.Duration `json:"delay,omitempty"`  // what is left of its back-off, or of another machine's head start, in nanoseconds
 	Manual     bool          `json:"manual,omitempty"` // it waits for a person to start it
 	Depth      int           `json:"depth,omitempty"`  // how many runs stand above it
 	Session    bool          `json:"session,omitempty"`
 	Unconfined bool          `json:"unconfined,omitempty"` // it has no sandbox
+
+	Programs []string `json:"programs,omitempty"` // a machine that lacks one leaves the run to the others
+	Anothers bool     `json:"anothers,omitempty"` // another machine is the first choice
+	InDoubt  bool     `json:"in_doubt,omitempty"` // it may have started since the backup from which the server was restored
+	Held     bool     `json:"held,omitempty"`     // not every machine has denied that, so none may start it
 }
 
 // Attempt names one attempt at a run, on one machine. Every call about a run carries it.
@@ -68,6 +78,7 @@ type Grant struct {
 	Checkin        string            `json:"checkin,omitempty"`  // the value of $$checkin$$
 	Trunk          string            `json:"trunk,omitempty"`    // the check-in that from_trunk means
 	Code           string            `json:"code,omitempty"`     // changes whenever a clone would need a pull
+	Era            string            `json:"era,omitempty"`      // changes when the server is restored, and so a clone may be ahead of it
 	Spent          Spent             `json:"spent,omitzero"`
 
 	CacheKey        string `json:"cache_key,omitempty"`        // whose caches it gets: its pattern page's, or its sender's
@@ -166,6 +177,7 @@ const (
 	Working Activity = "working"
 	Idle    Activity = "idle"
 	Blocked Activity = "blocked"
+	Silent  Activity = "silent" // the server's word for a run whose machine is quiet
 )
 
 // Progress is a watcher's latest word on its run. It is shown by status, and is not on the record.

@@ -122,7 +122,7 @@ func (r *Record) grant(ctx context.Context, run Run, claim protocol.Claim) (g pr
 	if g.ProcessUser, err = r.processUser(ctx, run, g.Run); err != nil {
 		return g, err
 	}
-	if g.CacheKey, err = r.cacheKey(ctx, run, g.Run); err != nil {
+	if g.CacheKey, err = r.view().cacheKey(ctx, run, g.Run); err != nil {
 		return g, err
 	}
 	if g.Secrets, _, err = r.secretsFor(ctx, g.Run); err != nil {
@@ -134,6 +134,11 @@ func (r *Record) grant(ctx context.Context, run Run, claim protocol.Claim) (g pr
 	if g.Run.Has(protocol.StepPassword) {
 		g.Token = r.token(run)
 	}
+	restored, err := r.Vault.Restored(ctx)
+	if err != nil {
+		return g, err
+	}
+	g.Era = restored.ID
 	// The check-ins may be newer than the index, so they are part of what a clone must have.
 	code, err := store.One[string](ctx, r.index, `SELECT code FROM position`)
 	if _, judged, _ := r.Vault.Judgment(ctx, g.Checkin); !judged {

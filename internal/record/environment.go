@@ -26,7 +26,7 @@ func (r *Record) Environment(ctx context.Context) (protocol.Environment, error) 
 // cacheKey says whose caches a run gets. A run states its own pattern, so that counts only from an
 // admin, and only if an admin saved that version of that page. What others' runs of an open pattern
 // write is kept apart for each person.
-func (r *Record) cacheKey(ctx context.Context, run Run, spec protocol.Run) (string, error) {
+func (v view) cacheKey(ctx context.Context, run Run, spec protocol.Run) (string, error) {
 	own := "sender " + run.Sender.Login
 	if run.Trust == authority.Open {
 		return "page " + spec.Pattern.Name + " for " + run.Head, nil
@@ -34,7 +34,7 @@ func (r *Record) cacheKey(ctx context.Context, run Run, spec protocol.Run) (stri
 	if spec.Pattern == nil || !run.Sender.Admin() {
 		return own, nil
 	}
-	saved, err := store.One[bool](ctx, r.index, `SELECT 1 FROM page WHERE name = ? AND trusted AND page ->> 'hash' = ?`, spec.Pattern.Name, spec.Pattern.Version)
+	saved, err := store.One[bool](ctx, v.db, `SELECT 1 FROM page WHERE name = ? AND trusted AND page ->> 'hash' = ?`, spec.Pattern.Name, spec.Pattern.Version)
 	if !saved {
 		return own, err
 	}

@@ -77,20 +77,20 @@ func (x *indexer) noteUnheard(ctx context.Context, run Run, p Post) error {
 	return store.Exec(ctx, x.db, `INSERT INTO unheard VALUES (?, ?, ?)`, run.Hash, p.Hash, run.State.Phase == protocol.Over)
 }
 
-// cursor selects the place in run ?1's deliveries of the one with hash ?2. A hash that is not among
-// them, as after a restore, means the start: a line may come again, but none is lost.
-const cursor = `coalesce((SELECT seq FROM delivery WHERE run = ?1 AND hash = ?2), 0)`
-
 // Feed waits for a session's next deliveries.
 func (r *Record) Feed(ctx context.Context, node string, req protocol.FeedRequest) (protocol.Feed, error) {
 	if _, err := r.heldBy(ctx, node, req.Attempt); err != nil {
 		return protocol.Feed{}, err
 	}
+	after, err := r.cursor(ctx, req.Run, req.After)
+	if err != nil {
+		return protocol.Feed{}, err
+	}
 	var next []protocol.Delivery
-	err := r.waits.until(ctx, req.Run, protocol.LongPoll, func() (_ bool, err error) {
+	err = r.waits.until(ctx, req.Run, protocol.LongPoll, func() (_ bool, err error) {
 		next, err = store.Rows(ctx, r.index, func(d *protocol.Delivery) []any { return []any{&d.ID, &d.Cause, &d.PersonAhead} }, `
 			SELECT hash, cause, seq < coalesce((SELECT max(seq) FROM delivery WHERE run = ?1 AND cause = 'person'), 0)
-			FROM delivery WHERE run = ?1 AND seq > `+cursor+` ORDER BY seq LIMIT ?3`, req.Run, req.After, feedLines)
+			FROM delivery WHERE run = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3`, req.Run, after, feedLines)
 		if len(next) > 0 && req.ForPerson && !next[0].PersonAhead && next[0].Cause != protocol.FromPerson {
 			next = nil
 		}
@@ -120,7 +120,11 @@ func (r *Record) line(ctx context.Context, session, hash string) (string, error)
 
 // Undelivered returns how many lines wait for a session after the one it was last given.
 func (r *Record) Undelivered(ctx context.Context, run, last string) (int, error) {
-	return store.One[int](ctx, r.index, `SELECT count(*) FROM delivery WHERE run = ?1 AND seq > `+cursor, run, last)
+	after, err := r.cursor(ctx, run, last)
+	if err != nil {
+		return 0, err
+	}
+	return store.One[int](ctx, r.index, `SELECT count(*) FROM delivery WHERE run = ? AND seq > ?`, run, after)
 }
 
 // Receivers returns the open sessions that are given a post.

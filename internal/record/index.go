@@ -14,7 +14,7 @@ import (
 
 // indexVersion is in the index's file name. Raise it when the schema or the rules change: a release
 // then builds an index of its own from the vault, and never reads another's.
-const indexVersion = 1
+const indexVersion = 2
 
 const indexSchema = `
 CREATE TABLE position(seq INT NOT NULL, hash TEXT NOT NULL, code TEXT NOT NULL);
@@ -33,7 +33,7 @@ CREATE INDEX delivery_hash ON delivery(run, hash);
 CREATE TABLE unheard(run TEXT NOT NULL, post TEXT NOT NULL, over INT NOT NULL);
 CREATE TABLE declined(run TEXT NOT NULL, hash TEXT NOT NULL, why TEXT NOT NULL, PRIMARY KEY (run, hash)) WITHOUT ROWID;
 CREATE TABLE page(name TEXT NOT NULL, seq INT NOT NULL, page TEXT NOT NULL, trusted INT NOT NULL, PRIMARY KEY (name, seq)) WITHOUT ROWID;
-` + reviewSchema + questionSchema + mishapSchema
+` + reviewSchema + questionSchema + mishapSchema + needsSchema
 
 // batch bounds how long one transaction keeps other processes out of the index.
 const batch = 1000

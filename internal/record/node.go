@@ -2,8 +2,6 @@ package record
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"time"
@@ -32,34 +30,13 @@ func (run Run) runningAs(a protocol.Attempt) bool {
 	return run.State.Phase == protocol.Running && run.State.Attempt == a.Number
 }
 
-// Work waits until a machine's open runs differ from those that it last saw, and returns them.
-func (r *Record) Work(ctx context.Context, node string, req protocol.WorkRequest) (work protocol.Work, err error) {
-	err = r.waits.until(ctx, anyRun, protocol.LongPoll, func() (bool, error) {
-		runs, err := r.view().runs(ctx, `INDEXED BY run_open WHERE open AND node = ? ORDER BY seq`, node)
-		work = protocol.Work{Project: r.Repo.ProjectCode()}
-		digest := sha256.New()
-		for _, run := range runs {
-			s := run.State
-			if s.Clone != "" && s.Clone != req.Clone || s.Clone == "" && s.Phase == protocol.Running {
-				continue
-			}
-			if _, owed := run.owed(); owed {
-				s.Phase = protocol.Paused // Not to be started, and not yet to be cleared away.
-			}
-			fmt.Fprintln(digest, run.Hash, s.Attempt, s.Phase)
-			work.Runs = append(work.Runs, protocol.Offer{
-				Run: run.Hash, Attempt: s.Attempt, Phase: s.Phase, Delay: max(0, min(s.BackOff(), time.Until(s.Since.Add(s.BackOff())))),
-				Manual: run.ByHand(), Depth: run.Depth, Session: run.Session, Unconfined: run.Unconfined,
-			})
-		}
-		work.Digest = hex.EncodeToString(digest.Sum(nil))
-		return work.Digest != req.Seen, err
-	})
-	return work, err
-}
-
 // Orders waits until a running attempt has to end, or is summoned.
 func (r *Record) Orders(ctx context.Context, node string, a protocol.Attempt) (orders protocol.Orders, err error) {
+	if run, err := r.heldBy(ctx, node, a); err == nil && run.runningAs(a) {
+		if err := r.Vault.Hear(ctx, node, a.Clone, time.Now()); err != nil {
+			return orders, err
+		}
+	}
 	err = r.waits.until(ctx, a.Run, protocol.LongPoll, func() (bool, error) {
 		run, err := r.heldBy(ctx, node, a)
 		if kind := tool.KindOf(err); kind != "" && kind != tool.NotFound && kind != tool.Conflict {

@@ -21,6 +21,9 @@ type Page struct {
 
 func (x *indexer) enterPage(ctx context.Context, j vault.Judgment, a *artifact.Artifact) error {
 	p := Page{Name: a.Page, Hash: j.Hash, Sender: j.Sender, Time: j.Time}
+	if err := x.notePattern(ctx, p, a.Text, j.Seq); err != nil {
+		return err
+	}
 	return store.Exec(ctx, x.db, `INSERT INTO page VALUES (?, ?, ?, ?)`, p.Name, j.Seq, store.JSON{V: p}, j.Sender.Admin())
 }
 

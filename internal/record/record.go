@@ -76,7 +76,10 @@ func Open(ctx context.Context, repository string) (_ *Record, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Vault, err = vault.Open(ctx, filepath.Join(Folder(path), "vault.db"), r.Repo.ProjectCode(), last); err != nil {
+	if r.Vault, err = vault.Open(ctx, filepath.Join(Folder(path), VaultFile), r.Repo.ProjectCode(), last); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(r.noticeRewind(ctx), r.rememberLetters(ctx)); err != nil {
 		return nil, err
 	}
 	if err := r.openIndex(ctx); err != nil {

@@ -40,6 +40,7 @@ type Run struct {
 	Trust        authority.Trust  `json:"trust,omitempty"`
 	Refusal      string           `json:"refusal,omitempty"` // why it may never start
 	NoNode       bool             `json:"no_node,omitempty"` // it is addressed to a login that is no node
+	Needs        Needs            `json:"needs,omitzero"`
 	State        protocol.State   `json:"state"`
 }
 
@@ -115,6 +116,11 @@ func (x *indexer) enterRun(ctx context.Context, p Post, m protocol.Message, size
 	if p.Sender.Party == authority.History {
 		run.State.Phase, run.Refusal = protocol.Over, "it was sent before OCX first served this repository"
 	}
+	if run.Refusal == "" {
+		if run.Needs, err = x.enterNeeds(ctx, run, spec); err != nil {
+			return false, err
+		}
+	}
 	node, err := x.repo.User(ctx, m.To)
 	if err != nil && !errors.Is(err, fossil.ErrNotFound) {
 		return false, err
@@ -134,6 +140,9 @@ func (x *indexer) advance(ctx context.Context, p Post, m protocol.Message) (bool
 	case p.Kind == protocol.KindStarted && reports && run.Refusal == "":
 		run.State = before.OnStarted(p.Hash, *m.Started, p.Time)
 		run.Review = run.on(m.Started.Values.Checkin)
+		if err := x.noteCache(ctx, run); err != nil {
+			return false, err
+		}
 	case p.Kind == protocol.KindEnded && reports:
 		run.State = before.OnEnded(p.Hash, *m.Ended, run.Restart, p.Time)
 	case p.Kind == protocol.KindStop && mayStop:
@@ -175,6 +184,12 @@ func (v view) runs(ctx context.Context, where string, args ...any) ([]Run, error
 // OpenRuns returns every run that is not over, oldest first.
 func (r *Record) OpenRuns(ctx context.Context) ([]Run, error) {
 	return r.view().runs(ctx, `INDEXED BY run_open WHERE open ORDER BY seq`)
+}
+
+// Totals returns how many runs have ever been sent, and how many artifacts have been judged.
+func (r *Record) Totals(ctx context.Context) (runs, artifacts int64, err error) {
+	err = r.index.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM run), seq FROM position`).Scan(&runs, &artifacts)
+	return runs, artifacts, err
 }
 
 // RecentRuns returns the newest runs, over or not, oldest first.

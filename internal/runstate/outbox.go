@@ -47,7 +47,7 @@ func (o Outbox) Flush(ctx context.Context, server *client.Client, log *slog.Logg
 		// One report that cannot be read must not hold back the `ended` for ever.
 		if report, err := o.file(n).Load(); err != nil {
 			log.Error("dropping a report", "why", err)
-		} else if err := Send(ctx, server, log, report); err != nil {
+		} else if err := Folder(o).Send(ctx, server, log, report); err != nil {
 			return err
 		}
 		if err := o.file(n).Remove(); err != nil {
@@ -55,6 +55,18 @@ func (o Outbox) Flush(ctx context.Context, server *client.Client, log *slog.Logg
 		}
 	}
 	return nil
+}
+
+// Send is [Send] for a report of an attempt that started here, which a restored server may have forgotten.
+func (f Folder) Send(ctx context.Context, server *client.Client, log *slog.Logger, report protocol.Report) error {
+	_, err := server.Report(ctx, report)
+	if err == nil {
+		return nil
+	}
+	if tool.KindOf(err) != tool.Invalid {
+		f.Reclaim(ctx, server, log, report.Attempt) // if it fails, so does the report
+	}
+	return Send(ctx, server, log, report)
 }
 
 // Send returns once the server has the report or will never take it. It fails only if ctx ends.

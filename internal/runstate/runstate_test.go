@@ -67,7 +67,9 @@ func TestSettings(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(dir.Settings(), "node.json"), []byte(content), 0o600))
 		got, err := LoadSettings(dir)
 		if want == "" {
-			if diff := cmp.Diff(Settings{3, defaults.HostUID, true}, got); diff != "" || err != nil {
+			want := defaults
+			want.Slots = 3
+			if diff := cmp.Diff(want, got); diff != "" || err != nil {
 				t.Errorf("%q: %v\n%s", content, err, diff)
 			}
 		} else if err == nil || !strings.Contains(err.Error(), want) || tool.FixOf(err) == "" {

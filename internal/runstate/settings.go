@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 
+	"ocx/internal/protocol"
 	"ocx/internal/root"
 	"ocx/internal/suggest"
 	"ocx/internal/tool"
@@ -24,11 +25,18 @@ type Settings struct {
 	Slots      int  `json:"slots"`      // how many runs may be busy at once
 	HostUID    int  `json:"host_uid"`   // who sandboxes are to the host, when the node is root
 	Namespaces bool `json:"namespaces"` // whether watchers get namespaces of their own, where they can
+
+	// The caps on what the node keeps, and the free space below which it takes no run.
+	Logs           protocol.Size `json:"logs"`
+	Caches         protocol.Size `json:"caches"`
+	KeptWorkspaces protocol.Size `json:"kept_workspaces"`
+	MinFree        protocol.Size `json:"min_free"`
 }
 
 // LoadSettings reads the node's settings. With an error it returns the defaults.
 func LoadSettings(dir root.Dir) (Settings, error) {
 	defaults := Settings{Slots: 4 * runtime.NumCPU(), HostUID: DefaultHostUID, Namespaces: true}
+	defaults.Logs, defaults.Caches, defaults.KeptWorkspaces, defaults.MinFree = 512<<20, 20<<30, 20<<30, 512<<20
 	path, settings := filepath.Join(dir.Settings(), "node.json"), defaults
 	data, err := os.ReadFile(path)
 	if err = unlessMissing(err); err == nil {
@@ -50,12 +58,16 @@ func (s *Settings) decode(data []byte) error {
 	}
 	written := version
 	fields := map[string]any{"version": &written, "slots": &s.Slots, "host_uid": &s.HostUID, "namespaces": &s.Namespaces}
+	maps.Copy(fields, map[string]any{"logs": &s.Logs, "caches": &s.Caches, "kept_workspaces": &s.KeptWorkspaces, "min_free": &s.MinFree})
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if fields[key] == nil {
 			return fmt.Errorf("unknown key %q; %s", key, suggest.Hint(key, slices.Collect(maps.Keys(fields))))
 		}
 		if json.Unmarshal(given[key], fields[key]) == nil {
 			continue
+		}
+		if _, size := fields[key].(*protocol.Size); size {
+			return fmt.Errorf(`%s must be a size, such as "500M" or "20G", not %.40s`, key, given[key])
 		}
 		if key == "namespaces" {
 			return fmt.Errorf("%s must be true or false, not %.40s", key, given[key])

@@ -41,6 +41,7 @@ func New(r *record.Record, tools []*tool.Tool, log *slog.Logger) *Server {
 	s.mux.HandleFunc(Path+"/{tool...}", s.serveTool)
 	s.mux.HandleFunc("GET "+signInPath, s.signIn)
 	s.routeNodes()
+	s.routeMetrics()
 	s.routeLive()
 	return s
 }

@@ -38,6 +38,11 @@ CREATE INDEX usage_day ON usage(day);
 `, `
 CREATE TABLE webhook(id TEXT PRIMARY KEY, login TEXT NOT NULL UNIQUE, url TEXT NOT NULL, format TEXT NOT NULL, base TEXT NOT NULL,
 	told INT NOT NULL, trouble TEXT NOT NULL) WITHOUT ROWID;
+`, `
+CREATE TABLE machine(login TEXT NOT NULL, clone TEXT NOT NULL, seen INT NOT NULL, heard INT NOT NULL, machine TEXT NOT NULL,
+	unstarted TEXT NOT NULL, PRIMARY KEY (login, clone));
+CREATE TABLE letter(login TEXT NOT NULL, letter TEXT NOT NULL, PRIMARY KEY (login, letter)) WITHOUT ROWID;
+CREATE TABLE restored(id TEXT NOT NULL, time INT NOT NULL, seq INT NOT NULL, met INT NOT NULL, unasked INT NOT NULL);
 `}
 
 // Vault is the open vault of one project.

@@ -85,6 +85,8 @@ func (w *watcher) awaitOrders(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case orders.Gone && w.Folder.Reclaim(ctx, w.Client, w.Log, w.Attempt):
+			pace(ctx, asked) // a restored server had forgotten that it started
 		case err != nil || orders.Gone:
 			return errGone
 		case orders.Asked != nil:

@@ -160,6 +160,7 @@ func (w *watcher) watch(ctx context.Context) error {
 	if _, stuck := errors.AsType[stuckError](err); !stuck && protocol.Ends(ended, w.grant.Run.Process.Restart) {
 		ended.Workspace = w.Finish(ctx)
 	}
+	w.markEnding(ended) // in full, for a restored server that asks again
 	w.reports.end(ended, w.Folder.Output(w.claim, ended))
 	w.claim.Concluded = true
 	return errors.Join(w.Folder.Claim().Jot(w.claim), w.reports.close())

@@ -68,6 +68,7 @@ func (w *Workspace) takeCache(ctx context.Context, step protocol.Step) error {
 	if err != nil {
 		return err
 	}
+	touchCache(lock)
 	c := cache{sandbox.Bind{Source: filepath.Join(dir, cacheFiles), Target: absolute(w.record.SeenAt, w.Values.Fill(step.At))}, lock}
 	if err = beneath.MkdirAll(dir, cacheFiles, w.owner(w.record)); err == nil {
 		err = os.Chmod(c.Source, 0o755) // an earlier run may have shut it
@@ -194,6 +195,7 @@ func (w *Workspace) bindCaches(spec *sandbox.Spec) error {
 func (w *Workspace) ReleaseCaches() {
 	for _, c := range w.caches {
 		if c.lock != nil {
+			touchCache(c.lock)
 			c.lock.Close()
 		}
 	}

@@ -1,11 +1,13 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -30,7 +32,7 @@ func (w *Workspace) nodeClone(ctx context.Context) (path string, lock *os.File, 
 	fresh := func() bool {
 		code, _ := stamp.Load() // a stamp that cannot be read costs one pull
 		_, err := os.Stat(path)
-		return err == nil && code != "" && code == w.grant.Code
+		return err == nil && code != "" && code == w.grant.Era+w.grant.Code
 	}
 	if lock, err = runstate.LockShared(ctx, base+".lock"); err != nil || fresh() {
 		return path, lock, err
@@ -39,13 +41,26 @@ func (w *Workspace) nodeClone(ctx context.Context) (path string, lock *os.File, 
 	if lock, err = runstate.Lock(ctx, base+".lock"); err != nil || fresh() {
 		return path, lock, err
 	}
-	if err = w.fetch(ctx, path); err == nil {
-		err = stamp.Jot(w.grant.Code)
+	if err = cmp.Or(w.setAsideAhead(base), w.fetch(ctx, path)); err == nil {
+		err = stamp.Jot(w.grant.Era + w.grant.Code)
 	}
 	if err != nil {
 		lock.Close()
 	}
 	return path, lock, err
+}
+
+// setAsideAhead puts away a clone from before the server was restored. Runs must not be given
+// check-ins that the server has lost, but the clone may be the last that holds them.
+func (w *Workspace) setAsideAhead(base string) error {
+	era := runstate.File[string](base + ".era.json")
+	if was, err := era.Load(); err != nil || was == w.grant.Era {
+		return err
+	}
+	if err := os.Rename(base+".fossil", base+".before-restore.fossil"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return era.Save(w.grant.Era)
 }
 
 // fetch makes or pulls the clone at path, and waits out a server that is away.

@@ -20,7 +20,7 @@ import (
 const group = "Runs"
 
 // Tools returns the tools of this package.
-func Tools() []*tool.Tool { return []*tool.Tool{Run, Logs, Attach, Shell, Workspaces} }
+func Tools() []*tool.Tool { return []*tool.Tool{Run, Logs, Attach, Shell, Workspaces, Drain} }
 
 // ownRoot returns the call's root, unless it is another account's. Even the superuser is refused,
 // since the files it made would be closed to the node.

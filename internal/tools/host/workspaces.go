@@ -71,6 +71,7 @@ func workspaces(ctx context.Context, call *tool.Call, in workspacesInput) (works
 				if err := call.Change("remove "+record.Path, func() error { return workspace.Remove(ctx, dir, folder, record) }); err != nil {
 					return result, err
 				}
+				runstate.RingBell(dir) // a daemon that was over its cap can take runs again
 				result.Removed = append(result.Removed, item)
 				continue
 			}

@@ -66,6 +66,9 @@ func sender(ctx context.Context, call *tool.Call, in senderInput) (senderResult,
 			return err
 		})
 	}
+	if err == nil && !call.DryRun {
+		err = r.NoteLetter(ctx, in.Login, "R", !in.Off)
+	}
 	return senderResult{Login: in.Login, Letters: letters, Sends: user.Letters.Any("aR"), Lacks: lacks(user.Letters)}, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"ocx/internal/authority"
+	"ocx/internal/pool"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/tool"
@@ -16,7 +17,7 @@ import (
 // Status says where runs stand.
 var Status = tool.Define(tool.Spec{
 	Name: "status", Group: group, Needs: "2r",
-	Doc: "List the runs that are not over, or say all about one run.",
+	Doc: "List the runs that are not over and the machines that take them, or say all about one run.",
 }, status)
 
 const recentRuns = 50
@@ -31,13 +32,15 @@ type statusResult struct {
 	URL   string      `json:"url"`
 	One   bool        `json:"one,omitempty" doc:"a run was named, and has every field"`
 	Runs  []RunStatus `json:"runs"`
+
+	Nodes []pool.Machine `json:"nodes" doc:"each machine that has asked for work in the last week; none for a visitor or a run"`
 }
 
 // RunStatus is where one run stands.
 type RunStatus struct {
 	Run          string            `json:"run"`
 	State        protocol.Phase    `json:"state" doc:"waiting, running, paused or over"`
-	Activity     protocol.Activity `json:"activity,omitempty" doc:"while it runs: working, idle or blocked"`
+	Activity     protocol.Activity `json:"activity,omitempty" doc:"while it runs: working, idle, blocked, or silent if its machine has been quiet for 90 seconds; while it waits: queued, if a scheduler has it"`
 	Since        time.Time         `json:"since" doc:"when its state or activity last changed"`
 	Detail       string            `json:"detail,omitempty" doc:"what it waits for, or how it ended"`
 	Objective    string            `json:"objective" doc:"the start of it"`
@@ -79,7 +82,14 @@ func status(ctx context.Context, call *tool.Call, in statusInput) (statusResult,
 	if err != nil {
 		return statusResult{}, err
 	}
-	result := statusResult{Login: caller.Login, URL: call.URL, One: in.Run != "", Runs: []RunStatus{}}
+	result := statusResult{Login: caller.Login, URL: call.URL, One: in.Run != "", Runs: []RunStatus{}, Nodes: []pool.Machine{}}
+	placement, err := r.Placement(ctx)
+	if err != nil {
+		return result, err
+	}
+	if caller.Login != "" && caller.Run == "" {
+		result.Nodes = placement.Machines
+	}
 	for _, run := range runs {
 		if authority.MayRead(caller, run.Place.Ticket) != nil {
 			continue
@@ -88,7 +98,8 @@ func status(ctx context.Context, call *tool.Call, in statusInput) (statusResult,
 		if err != nil {
 			return result, err
 		}
-		if s.URL = run.Place.URL(call.URL); !result.One {
+		s.place(placement, run)
+		if s.URL = protocol.RunURL(call.URL, run.Hash); !result.One {
 			s.Output = nil
 		}
 		result.Runs = append(result.Runs, s)
@@ -158,6 +169,10 @@ func (r statusResult) Show(p *tool.Page) {
 			rows = append(rows, []string{protocol.Short(s.Run), s.standing(), tool.Age(s.Since), s.Node, s.lastGiven(), s.Objective})
 		}
 		p.Table([]string{"run", "state", "for", "node", "last given", "objective"}, rows)
+		r.showWaits(p)
+	}
+	if !r.One {
+		showNodes(p, r.Nodes)
 	}
 }
 
@@ -202,6 +217,9 @@ func (s RunStatus) show(p *tool.Page) {
 	p.Link(s.URL)
 	for _, host := range s.Denied {
 		p.Next("ocx environment --allow "+tool.Quote(host), "it was denied "+host+"; allow that for runs to come")
+	}
+	if s.Activity == protocol.Silent {
+		p.Next("ocx stop --abandon "+protocol.Short(s.Run), "give it up, if its machine is not coming back")
 	}
 	if s.State == protocol.Paused {
 		p.Next("ocx resume "+protocol.Short(s.Run), "let it go on")

@@ -1,0 +1,93 @@
+package daemon
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"ocx/internal/protocol"
+	"ocx/internal/runstate"
+	"ocx/internal/version"
+)
+
+// A sign is what the daemon says of its machine in each long poll.
+type sign struct {
+	mu        sync.Mutex
+	machine   protocol.Machine // guarded by mu, as are the others
+	unstarted []string
+	interrupt context.CancelFunc // ends the poll that is open
+}
+
+// set has news go to the server at once. Free space alone can wait for the next poll.
+func (s *sign) set(machine protocol.Machine, unstarted []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	took := s.machine.Takes()
+	s.machine.Disk.Free = machine.Disk.Free
+	news := took != machine.Takes() || !reflect.DeepEqual(s.machine, machine) || !slices.Equal(s.unstarted, unstarted)
+	if s.machine, s.unstarted = machine, unstarted; news && s.interrupt != nil {
+		s.interrupt()
+	}
+}
+
+// request returns what to ask, and calls interrupt once that is out of date.
+func (s *sign) request(clone, seen string, interrupt context.CancelFunc) protocol.WorkRequest {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.interrupt = interrupt
+	return protocol.WorkRequest{Clone: clone, Seen: seen, Machine: new(s.machine), Unstarted: s.unstarted}
+}
+
+// describe looks at what is cheap to look at, and takes the rest from the last sweep.
+func (d *Daemon) describe(disk protocol.Disk, programs []string) protocol.Machine {
+	name, _ := os.Hostname() // the clone code tells a nameless machine apart
+	m := protocol.Machine{Name: name, Release: version.String(), Slots: d.common.Settings.Slots, Draining: runstate.Draining(d.root), Disk: disk}
+	m.Disk.Free = d.free()
+	for _, program := range programs {
+		if lacks(program) {
+			m.Lacks = append(m.Lacks, program)
+		} else {
+			m.Programs = append(m.Programs, program)
+		}
+	}
+	return m
+}
+
+func lacks(program string) bool {
+	_, err := exec.LookPath(program)
+	return err != nil
+}
+
+// lacks spares the disk where the last survey has the answer.
+func (l *loop) lacks(program string) bool {
+	return !slices.Contains(l.machine.Programs, program) && (slices.Contains(l.machine.Lacks, program) || lacks(program))
+}
+
+// survey brings the loop's picture of its machine up to date.
+func (l *loop) survey() {
+	was := l.machine.Disk.Trouble()
+	l.machine = l.describe(l.disk, l.work.Programs)
+	switch trouble := l.machine.Disk.Trouble(); {
+	case trouble != "" && was == "":
+		l.log.Warn("taking no more runs", "why", trouble, "see", "ocx workspaces")
+		l.sweeper.due = true
+	case trouble == "" && was != "":
+		l.log.Info("the disk has room again")
+	case trouble != "" && len(l.work.Runs) > 0 && time.Since(l.sweeper.last) > protocol.LongPoll/2:
+		l.sweeper.due = true // somebody may have made room by hand
+	}
+}
+
+// unstarted returns the runs in doubt that this machine is sure it never started.
+func (l *loop) unstarted() (runs []string) {
+	for _, offer := range l.work.Runs {
+		if e := l.runs[offer.Run]; offer.InDoubt && e != nil && e.past == unstarted {
+			runs = append(runs, offer.Run)
+		}
+	}
+	return runs
+}

@@ -1,0 +1,120 @@
+// Package upkeep holds the tools that keep a served project in good order.
+package upkeep
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"ocx/internal/pool"
+	"ocx/internal/protocol"
+	"ocx/internal/record"
+	"ocx/internal/tool"
+	"ocx/internal/version"
+)
+
+const group = "Start"
+
+// Checkup is the server's part of `health`.
+var Checkup = tool.Define(tool.Spec{
+	Name: "checkup", Group: group,
+	Doc: "Have the server look for lost letters, and for machines that are quiet, full or of another release. ocx health calls this.",
+}, checkup)
+
+// A Finding is something wrong, and how to mend it.
+type Finding struct {
+	What string `json:"what"`
+	Fix  string `json:"fix,omitempty"`
+}
+
+// Report is what a checkup found.
+type Report struct {
+	Release  string    `json:"release" doc:"the server's"`
+	Time     time.Time `json:"time" doc:"by the server's clock"`
+	Findings []Finding `json:"findings" doc:"if there are any, the exit status is 1; only an admin is told of others' letters"`
+}
+
+func checkup(ctx context.Context, call *tool.Call, _ struct{}) (Report, error) {
+	report := Report{Release: version.String(), Time: time.Now().UTC(), Findings: []Finding{}}
+	if call.Caller.Login == "" || call.Caller.Run != "" {
+		return report, nil
+	}
+	r, admin := record.Of(call), call.Caller.Has("a")
+	lost, err := r.LostLetters(ctx)
+	if err != nil {
+		return report, err
+	}
+	for _, l := range lost {
+		if admin {
+			report.Findings = append(report.Findings, lostLetter(l, tool.Quote(r.Repo.Path)))
+		} else if l.Login == call.Caller.Login {
+			report.Findings = append(report.Findings, lostLetter(l, "REPOSITORY"))
+		}
+	}
+	placement, err := r.Placement(ctx)
+	if err != nil {
+		return report, err
+	}
+	for _, m := range placement.Machines {
+		if call.Caller.Has("2r") {
+			report.Findings = append(report.Findings, troubles(m, report.Release)...)
+		}
+	}
+	restored, err := r.Vault.Restored(ctx)
+	if restored.Unasked && admin {
+		report.Findings = append(report.Findings, Finding{
+			fmt.Sprintf("on %s the repository was found older than its vault, so what had come in between is lost; if a newer copy exists, stop the server and put that back",
+				restored.Time.Format(time.DateOnly)),
+			"ocx forget --rewind",
+		})
+	}
+	return report, err
+}
+
+func lostLetter(l record.LostLetter, repository string) Finding {
+	login := tool.Quote(l.Login)
+	f := Finding{
+		fmt.Sprintf("%s has lost the letter %s, which Fossil's user editor drops when it saves; if that was meant: ocx forget --letters %s", l.Login, l.Letter.Letter, login),
+		fmt.Sprintf("fossil user capabilities %s %s -R %s", login, tool.Quote(l.Left+l.Letter.Letter), repository),
+	}
+	if l.Letter.Letter == "R" && l.Login != "reader" && l.Login != "developer" {
+		f.Fix = "ocx sender " + login
+	}
+	return f
+}
+
+func troubles(m pool.Machine, release string) (found []Finding) {
+	name := fmt.Sprintf("the machine %s of %s", m.Label(), m.Login)
+	if m.Quiet {
+		return []Finding{{
+			fmt.Sprintf("%s has been quiet for %s; if it has gone for good: ocx forget --machine %s", name, tool.Age(m.Seen), tool.Quote(protocol.Short(m.Clone))),
+			"on " + m.Name + ": ocx daemon",
+		}}
+	}
+	if m.Release != release {
+		found = append(found, Finding{
+			fmt.Sprintf("%s runs release %s, and the server %s", name, m.Release, release),
+			"on " + m.Name + ", install release " + release + " and restart: ocx daemon",
+		})
+	}
+	if trouble := m.Disk.Trouble(); trouble != "" {
+		found = append(found, Finding{name + " takes no runs: " + trouble, "on " + m.Name + ": ocx workspaces"})
+	}
+	return found
+}
+
+// Failed makes the exit status 1.
+func (r Report) Failed() bool { return len(r.Findings) > 0 }
+
+// Show lists the findings.
+func (r Report) Show(p *tool.Page) {
+	if !r.Failed() {
+		p.Good("The server finds nothing wrong.")
+	}
+	for _, f := range r.Findings {
+		p.Bad("%s", f.What)
+		if f.Fix != "" {
+			p.Next(f.Fix, "mend it")
+		}
+	}
+}
