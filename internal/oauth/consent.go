@@ -67,7 +67,7 @@ func (s *Server) consent(r *http.Request) (page consent, next string, err error)
 	case err != nil:
 		return page, "", err
 	case visitor.Login == "" && r.Method != http.MethodPost:
-		return page, base + "/login?g=" + url.QueryEscape(base+authorizePath+"?"+query.Encode()), nil
+		return page, base + "/login?g=" + url.QueryEscape(authorizePath[1:]+"?"+query.Encode()), nil
 	case visitor.Login == "" || !visitor.Has("s"):
 		return page, "", tool.Errorf(tool.Refused, "only a setup user can approve a connector").WithFix("sign in as one at %s/login, and connect again", base)
 	}

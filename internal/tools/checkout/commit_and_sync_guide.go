@@ -39,13 +39,14 @@ func guide(_ context.Context, call *tool.Call, in guideInput) (guideResult, erro
 		cmp.Or(in.Title, "TITLE"), cmp.Or(in.Intent, "WHY"), cmp.Or(in.Expression, "WHAT CHANGED"), cmp.Or(in.Demonstrates, "THE TEST"),
 	}.comment()
 	branch = tool.Quote(branch)
+	// Fossil wants a user that the clone knows, even when it is given the author. Every clone knows nobody.
 	return guideResult{[]guideStep{
 		{"Move to your branch, if it exists. Otherwise the commit starts it.", fmt.Sprintf(
 			`work=$(mktemp -d); start=; if [ "$(fossil branch current)" = %[1]s ]; then :; `+
-				`elif fossil branch list | cut -c4- | grep -qxF %[1]s; then fossil update --nosync %[1]s; else start=yes; fi`, branch)},
+				`elif fossil branch list | sed 's/^[ *#]*//' | grep -qxF %[1]s; then fossil update --nosync --user nobody %[1]s; else start=yes; fi`, branch)},
 		{"Add new files and drop deleted ones. Fossil does not read .gitignore, so look at what it lists.", "fossil addremove --dotfiles"},
 		{"Once the tests pass, commit as the login that will call sync. Replace any words in capitals.", fmt.Sprintf(
-			`fossil commit --nosync --no-prompt --no-warnings --hash --user-override %s ${start:+--branch %s} -m %s`,
+			`fossil commit --nosync --no-prompt --no-warnings --hash --user nobody --user-override %s ${start:+--branch %s} -m %s`,
 			tool.Quote(cmp.Or(call.Caller.Login, "LOGIN")), branch, tool.Quote(comment))},
 		{"Bundle the branch.", fmt.Sprintf(`fossil bundle export "$work/out" --standalone --branch %s && base64 <"$work/out" >"$work/out.txt"`, branch)},
 		{"Give that text to sync as bundle. This does so with your token in OCX_TOKEN, and asks for later check-ins.", strings.Join([]string{
@@ -55,7 +56,7 @@ func guide(_ context.Context, call *tool.Call, in guideInput) (guideResult, erro
 		}, " ")},
 		{"Take in the later check-ins, if the answer has a bundle.",
 			`sed -n 's/.*"bundle":"\([^"]*\)".*/\1/p' "$work/answer" | base64 -d >"$work/in" && ` +
-				`{ [ ! -s "$work/in" ] || fossil bundle import "$work/in" --publish; } && rm -r "$work"`},
+				`{ [ ! -s "$work/in" ] || fossil bundle import "$work/in" --publish --user nobody; } && rm -r "$work"`},
 	}}, cmp.Or(branchErr, err)
 }
 
