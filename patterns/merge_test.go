@@ -30,7 +30,7 @@ func TestTheAgentsFossilMergesText(t *testing.T) {
 			continue
 		}
 		var script []string
-		for _, step := range pattern.Layers.Workspace {
+		for _, step := range pattern.Workspace {
 			if i := slices.Index(step.Command, "$$workspace$$/bin/fossil"); i >= 0 {
 				script = step.Command[i+1:]
 			}

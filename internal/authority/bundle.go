@@ -27,7 +27,7 @@ func MayBundle(a *artifact.Artifact, branch string) error {
 	for _, label := range []string{"Intent", "Expression", "Demonstrates"} {
 		_, rest, _ := strings.Cut(a.Comment, "\n"+label+":")
 		if line, _, _ := strings.Cut(rest, "\n"); strings.TrimSpace(line) == "" {
-			return fmt.Errorf("its comment has no %s line; after the title come the lines Intent:, Expression: and Demonstrates:", label)
+			return fmt.Errorf("its comment has no %s line; Intent:, Expression: and Demonstrates: each start a line after the title", label)
 		}
 	}
 	return nil

@@ -71,7 +71,7 @@ func MayActAs(ctx context.Context, r *record.Record, login string) (tool.Caller,
 	case users[i].Own == "":
 		why = "has no letters, which is how Fossil disables a user"
 	default:
-		return tool.Caller{Login: login, Letters: string(users[i].Letters)}, nil
+		return tool.Caller{Login: login, Letters: string(users[i].Letters), Token: true}, nil
 	}
 	return tool.Caller{}, tool.Errorf(tool.Refused, "%s %s, so no connector or token may act as it", login, why).
 		WithFix("use a login of its own, with only the letters that it needs")

@@ -20,6 +20,7 @@ type Caller struct {
 	Login   string // "" if nobody is signed in
 	Letters string // Fossil capabilities, with all that they imply
 	Run     string // the run whose token signed the call, if one did
+	Token   bool   // a connector's or an outside agent's token signed it, and may be revoked
 }
 
 // Has reports whether the caller holds any one of the letters.

@@ -46,13 +46,15 @@ func (v *Vault) Grants(ctx context.Context) ([]Grant, error) {
 	return store.Objects[Grant](ctx, v.db, `SELECT terms FROM granted WHERE `+live+` ORDER BY login, rowid`)
 }
 
-// AddGrant keeps a new grant. A plain token takes the place of its login's last one.
+// AddGrant keeps a new grant. A plain token takes the place of its login's last one. An approval
+// that has just been overtaken by RemoveConnector is not kept.
 func (v *Vault) AddGrant(ctx context.Context, g Grant) error {
 	return v.durably(ctx, func(tx store.Conn) error {
 		plain := g.Client == ""
 		return errors.Join(
 			store.Exec(ctx, tx, `DELETE FROM granted WHERE NOT `+live+` OR ? AND plain AND login = ?`, plain, g.Login),
-			store.Exec(ctx, tx, `INSERT INTO granted VALUES (?, ?, ?, ?, ?)`, g.ID, g.Login, plain, g.expiry(), store.JSON{V: g}))
+			store.Exec(ctx, tx, `INSERT INTO granted SELECT ?1, ?2, ?3, ?4, ?5 WHERE ?3 OR ?2 IN (SELECT login FROM connector)`,
+				g.ID, g.Login, plain, g.expiry(), store.JSON{V: g}))
 	})
 }
 

@@ -35,6 +35,8 @@ func open(ctx context.Context, call *tool.Call, _ openInput) (openResult, error)
 	switch {
 	case call.Caller.Run != "":
 		return result, tool.Errorf(tool.Refused, "a run cannot sign a browser in")
+	case call.Caller.Token:
+		return result, tool.Errorf(tool.Refused, "a token cannot sign a browser in, which would stay so once the token is revoked")
 	case call.Caller.Login == "":
 		return result, tool.Errorf(tool.Unauthenticated, "nobody is signed in").WithFix("ocx register URL --as person")
 	case call.URL == "":
