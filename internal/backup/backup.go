@@ -112,10 +112,15 @@ func pack(w io.Writer, parts string) error {
 		return err
 	}
 	archive := tar.NewWriter(zipped)
-	inFolders, err := fs.Glob(os.DirFS(parts), "*/*")
-	for _, name := range append([]string{manifestName, repositoryName, record.VaultFile}, inFolders...) {
-		err = errors.Join(err, add(archive, parts, name))
+	if err := add(archive, parts, manifestName); err != nil {
+		return err
 	}
+	err = fs.WalkDir(os.DirFS(parts), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || name == manifestName {
+			return err
+		}
+		return add(archive, parts, name)
+	})
 	return errors.Join(err, archive.Close(), zipped.Close())
 }
 

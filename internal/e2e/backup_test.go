@@ -136,7 +136,7 @@ func TestRepositoryGoneBackIsFound(t *testing.T) {
 	n.Started(run)
 	fossiltest.NewDir(t).Run("backup", older, "-R", n.Repository)
 	n.release(run)
-	n.Output(run)
+	n.awaitStanding(run, "over")
 	n.Crash()
 	for _, name := range []string{"-wal", "-shm"} {
 		ocxtest.Must(t, os.RemoveAll(n.Repository+name))
