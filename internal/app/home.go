@@ -9,8 +9,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 
+	"ocx/internal/gitmirror"
 	"ocx/internal/project"
 	"ocx/internal/protocol"
 	"ocx/internal/root"
@@ -24,6 +24,8 @@ type home struct {
 	Source     string `json:"source,omitempty"`
 	Repository string `json:"repository"`
 	Listen     string `json:"listen"`
+
+	imported *gitmirror.Report // if the project has just come from git
 }
 
 const homeVersion = 1
@@ -63,18 +65,16 @@ func settle(ctx context.Context, call *tool.Call, in upInput) (home, error) {
 	if h.Listen = cmp.Or(in.Listen, h.Listen); h.Listen == "" {
 		h.Listen = firstAddress()
 	}
-	source := in.Source
-	if source != "" && !strings.Contains(source, "://") {
-		source = absolute(call, source)
-		if target, err := filepath.EvalSymlinks(source); err == nil {
-			source = target
-		}
+	from, err := sourceOf(call, in.Source)
+	if err != nil {
+		return h, err
 	}
+	source := from.Location
 	info, statErr := os.Stat(source)
 	switch existing := projectsIn(dir); {
 	case h.Repository != "" && source != "" && source != h.Source && source != h.Repository:
 		return h, tool.Errorf(tool.Conflict, "the root %s already serves %s; another project needs a root of its own", dir, h.Repository).
-			WithFix("ocx up %s --root FOLDER", tool.Quote(in.Source))
+			WithFix("ocx up %s --root FOLDER", tool.Quote(source))
 	case h.Repository != "":
 		return h, nil
 	case statErr == nil && !info.IsDir():
@@ -84,23 +84,39 @@ func settle(ctx context.Context, call *tool.Call, in upInput) (home, error) {
 		h.Repository, err = findRepository(call, "")
 		return h, err
 	}
-	plan := project.Plan{Name: "project", From: source}
-	if name := strings.TrimSuffix(filepath.Base(strings.TrimSuffix(source, "/.git")), ".git"); protocol.IsName(name) {
-		plan.Name = name
+	plan := project.Plan{Name: "project", From: from, Depth: in.Depth}
+	if protocol.IsName(from.Name()) {
+		plan.Name = from.Name()
 	}
 	if err := plan.Check(dir); err != nil {
 		return h, err
 	}
 	h.Source, h.Repository = source, project.File(dir, plan.Name)
-	return h, call.Change("make "+h.Repository, func() error {
-		if source != "" {
-			call.Progress("Importing %s.", source)
-		}
-		if err := plan.Make(ctx, dir); err != nil {
+	err = call.Change("make "+h.Repository, func() error {
+		report, err := plan.Make(ctx, dir, call.Progress)
+		if err != nil {
 			return err
+		}
+		if h.imported = report; report != nil {
+			call.Progress("Imported %s.", gitmirror.Count(report.Commits, "commit"))
+			for _, note := range report.Notes {
+				call.Progress("%s", note)
+			}
 		}
 		return home{Source: h.Source, Repository: h.Repository}.save(dir)
 	})
+	return h, err
+}
+
+// sourceOf reads what `up` was given. A path is the same source by whatever name it is reached.
+func sourceOf(call *tool.Call, text string) (gitmirror.Source, error) {
+	if text == "" {
+		return gitmirror.Source{}, nil
+	}
+	if path, err := filepath.EvalSymlinks(absolute(call, text)); err == nil {
+		return gitmirror.Source{Location: path}, nil
+	}
+	return gitmirror.ParseSource(text, call.Dir)
 }
 
 // firstAddress is the usual address or, if something else has that, any free port on loopback.

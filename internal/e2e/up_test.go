@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"ocx/internal/fossil"
 	"ocx/internal/fossil/artifact"
 	"ocx/internal/fossil/fossiltest"
 	"ocx/internal/ocxtest"
@@ -111,8 +110,8 @@ func TestUpFromGit(t *testing.T) {
 		t.Errorf("the checkout holds %q", got)
 	}
 	p.Stops(tool.NotFound, "no run", "status", artifact.Hash(smuggled))
-	if _, err := os.Stat(filepath.Join(p.Repository+".ocx", "git", fossil.GitMarksFile)); err != nil || filepath.Base(p.Repository) != "widget.fossil" {
-		t.Errorf("%s: %v", p.Repository, err)
+	if filepath.Base(p.Repository) != "widget.fossil" {
+		t.Errorf("the project is %s", p.Repository)
 	}
 	p.Crash()
 	p.Stops(tool.Conflict, "--root", "up", ".")

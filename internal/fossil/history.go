@@ -64,7 +64,8 @@ func (r *Repo) Withheld(ctx context.Context, hash string) (bool, error) {
 // Stamp returns a text that changes whenever something arrives, is published or is shunned.
 func (r *Repo) Stamp(ctx context.Context) (string, error) {
 	return value[string](ctx, r.read, `
-		SELECT format('%d %d %d', (SELECT max(rcvid) FROM rcvfrom), (SELECT count(*) FROM private), (SELECT count(*) FROM shun))`)
+		SELECT format('%s %d %d %d', ?, (SELECT max(rcvid) FROM rcvfrom), (SELECT count(*) FROM private), (SELECT count(*) FROM shun))`,
+		r.projectCode)
 }
 
 // Manifest returns the cards of a check-in. Its Files may only amend a baseline's: see [Repo.Files].

@@ -183,11 +183,11 @@ func (x *exporter) changes(ctx context.Context, parent, checkin string) (changes
 		}
 	}
 	for _, f := range after {
-		if at, had := find(before, f.Name); had && before[at] == f {
+		// By default Fossil checks a link out as a plain file, and commits it as one. That is no change.
+		if at, had := find(before, f.Name); had && before[at].Hash == f.Hash && (before[at].Perm == f.Perm || before[at].Perm == "l") {
 			continue
 		}
 		c := change{path: f.Name, mode: modeGone}
-		// Anyone who can commit can list the hash of a private file.
 		withheld, err := x.mirror.repo.Withheld(ctx, f.Hash)
 		if err == nil && !withheld {
 			c.mode = modeOf(f.Perm)

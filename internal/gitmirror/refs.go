@@ -46,7 +46,7 @@ func (m *Mirror) publish(ctx context.Context, g *graph, trunk string) error {
 }
 
 // wantedRefs returns the object of each ref to serve. Names go to trunk first, then to what upstream
-// has, then to the oldest; so no commit here can take a name away from those.
+// has, so no check-in can take one of theirs; and then to the oldest.
 func wantedRefs(g *graph, trunk string, refs [][]string, labels []fossil.Label) map[string]string {
 	wanted, taken, leaves := map[string]string{}, names{}, g.leaves(g.paired)
 	serve := func(branch, name string) {

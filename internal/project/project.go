@@ -5,12 +5,14 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
 
 	"ocx/internal/fossil"
+	"ocx/internal/gitmirror"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/root"
@@ -26,8 +28,9 @@ func File(dir root.Dir, name string) string { return filepath.Join(dir.Repos(), 
 // Plan says what project to make.
 type Plan struct {
 	Name   string
-	From   string // a git repository on this machine, or "" for an empty project
-	Public bool   // visitors may read and clone
+	From   gitmirror.Source // zero for an empty project
+	Depth  int              // how many commits of each branch to import; 0 for all
+	Public bool             // visitors may read and clone
 }
 
 // Check says what would keep the project from being made in a root.
@@ -38,44 +41,66 @@ func (p Plan) Check(dir root.Dir) error {
 	if _, err := os.Lstat(File(dir, p.Name)); err == nil {
 		return tool.Errorf(tool.Conflict, "the project %s exists", p.Name).WithFix("ocx up %s", tool.Quote(File(dir, p.Name)))
 	}
-	if info, err := os.Stat(p.From); p.From != "" && (err != nil || !info.IsDir()) {
-		return tool.Errorf(tool.Invalid, "%s is no git repository on this machine; for one elsewhere, git clone it first", p.From)
+	if info, err := os.Stat(p.From.Location); p.From.Local() && (err != nil || !info.IsDir()) {
+		return tool.Errorf(tool.Invalid, "%s is no git repository on this machine; for one elsewhere, give its URL", p.From)
+	}
+	if p.Depth < 0 || p.Depth > 0 && p.From.Location == "" {
+		return tool.Errorf(tool.Invalid, "--depth is the number of commits to import from each branch of a git repository")
+	}
+	if _, err := os.Stat(filepath.Join(record.Folder(File(dir, p.Name)), "vault.db")); err == nil {
+		return tool.Errorf(tool.Conflict, "%s holds the vault of an earlier project; move it away", record.Folder(File(dir, p.Name)))
 	}
 	return nil
 }
 
-// Make makes the project's file. It is there whole or not at all.
-func (p Plan) Make(ctx context.Context, dir root.Dir) error {
+// Make makes the project's file. It is there whole or not at all. The report is nil unless it was imported.
+func (p Plan) Make(ctx context.Context, dir root.Dir, progress gitmirror.Progress) (*gitmirror.Report, error) {
 	if err := errors.Join(fossil.CheckVersion(ctx), dir.Make()); err != nil {
-		return tool.Errorf(tool.Setup, "%w", err)
+		return nil, tool.Errorf(tool.Setup, "%w", err)
 	}
-	scratch, err := os.MkdirTemp(dir.Repos(), ".making-")
+	scratch, remove, err := scratchIn(dir.Repos())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer os.RemoveAll(scratch)
+	defer remove()
 	draft, file := filepath.Join(scratch, "draft.fossil"), File(dir, p.Name)
-	if p.From == "" {
+	var report *gitmirror.Report
+	if p.From.Location == "" {
 		err = fossil.Init(ctx, draft, firstAdmin)
-	} else if err = fossil.ImportGit(ctx, p.From, draft, firstAdmin, filepath.Join(record.Folder(draft), "git")); err != nil {
-		err = tool.Errorf(tool.Invalid, "cannot import %s: %w", p.From, err)
+	} else {
+		report = new(gitmirror.Report)
+		*report, err = gitmirror.Import(ctx, p.From, p.Depth, draft, firstAdmin, progress)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := p.configure(ctx, dir, draft); err != nil {
-		return err
+	// An import takes long enough for someone else to take the name.
+	if err := cmp.Or(p.configure(ctx, dir, draft), p.Check(dir)); err != nil {
+		return nil, err
 	}
 	// The folder goes first: without its repository, it is only a leftover of a failed attempt.
-	if p.From != "" {
-		if _, err := os.Stat(filepath.Join(record.Folder(file), "vault.db")); err == nil {
-			return tool.Errorf(tool.Conflict, "%s holds the vault of an earlier project; move it away", record.Folder(file))
-		}
-		if err := errors.Join(os.RemoveAll(record.Folder(file)), os.Rename(record.Folder(draft), record.Folder(file))); err != nil {
-			return err
-		}
+	if err := os.RemoveAll(record.Folder(file)); err != nil {
+		return nil, err
 	}
-	return os.Link(draft, file)
+	if report == nil {
+		return nil, os.Link(draft, file)
+	}
+	if err := os.Rename(record.Folder(draft), record.Folder(file)); err != nil {
+		return nil, err
+	}
+	if err := os.Link(draft, file); err != nil {
+		return nil, err
+	}
+	return report, p.keepLogin(context.WithoutCancel(ctx), file)
+}
+
+// keepLogin puts the login from upstream's URL in the project's vault.
+func (p Plan) keepLogin(ctx context.Context, file string) error {
+	r, err := record.Open(ctx, file)
+	if err != nil {
+		return err
+	}
+	return errors.Join(gitmirror.Remember(ctx, r, p.From), r.Close())
 }
 
 func (p Plan) configure(ctx context.Context, dir root.Dir, file string) (err error) {
@@ -91,7 +116,8 @@ func (p Plan) configure(ctx context.Context, dir root.Dir, file string) (err err
 	return errors.Join(
 		repo.SetLetters(ctx, "nobody", visitors),
 		repo.SetLetters(ctx, "anonymous", ""),
-		repo.SetConfig(ctx, map[string]string{"project-name": p.Name, "index-page": "/forum"}),
+		repo.SetConfig(ctx, map[string]string{"project-name": p.Name}),
+		dress(ctx, repo),
 		repo.EnableSearch(ctx),
 		adminRole.adopt(ctx, dir, repo, firstAdmin),
 	)

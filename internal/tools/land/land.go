@@ -27,9 +27,11 @@ const maxTries = 10
 var errTrunkMoved = errors.New("trunk has moved")
 
 type landInput struct {
-	Run   string `json:"run" doc:"the run; or a branch or a check-in"`
-	Force bool   `json:"force,omitempty" doc:"land it without a passing CI verdict and audit"`
-	Close bool   `json:"close,omitempty" doc:"also stop the run, and close the ticket that it is on"`
+	Run     string `json:"run" doc:"the run; or a branch or a check-in"`
+	Force   bool   `json:"force,omitempty" doc:"land it without a passing CI verdict and audit"`
+	Close   bool   `json:"close,omitempty" doc:"also stop the run, and close the ticket that it is on"`
+	Push    bool   `json:"push,omitempty" doc:"at a command line: then send trunk to the project's upstream in git, with your own git credentials"`
+	CanPush bool   `json:"can_push,omitempty" arg:"hidden"`
 }
 
 type landResult struct {
@@ -40,6 +42,7 @@ type landResult struct {
 	Forced  []gap  `json:"forced,omitempty" doc:"the verdicts that it landed without"`
 	Closed  string `json:"closed,omitempty" doc:"the ticket that was closed"`
 	Stopped bool   `json:"stopped,omitempty" doc:"the run was asked to stop"`
+	Pushed  string `json:"pushed,omitempty" doc:"the git repository that now has trunk"`
 }
 
 // A landing is one call of the tool.
@@ -63,7 +66,7 @@ func land(ctx context.Context, call *tool.Call, in landInput) (_ landResult, err
 	if l.work.Tip == "" {
 		return landResult{}, tool.Errorf(tool.Conflict, "run %s has committed nothing, so there is nothing to merge", l.work.name).WithFix("ocx diff %s", l.work.name)
 	}
-	if err := l.mayClose(); err != nil {
+	if err := cmp.Or(l.mayClose(), l.mayPush(ctx)); err != nil {
 		return landResult{}, err
 	}
 	for tries := 1; ; tries++ {
@@ -169,6 +172,9 @@ func (r landResult) Show(p *tool.Page) {
 	}
 	if r.Stopped {
 		p.Line("Asked run %s to stop.", protocol.Short(r.Run))
+	}
+	if r.Pushed != "" {
+		p.Good("Pushed trunk to %s.", r.Pushed)
 	}
 	p.Link(r.URL)
 }

@@ -32,9 +32,17 @@ type createInput struct {
 	Wait        bool     `json:"wait,omitempty" doc:"wait until it ends or, for a session, first replies"`
 }
 
-type createResult struct{ sent }
+type createResult struct {
+	sent
+	Unseen string `json:"unseen,omitempty" doc:"a warning about work in the caller's git working copy that the run will not see"`
+}
 
 func (r *createResult) Follow(ctx context.Context, call *tool.Call, remote tool.Remote, in createInput) error {
+	if in.Of == "" {
+		if r.Unseen = unseenWork(ctx, call, remote); r.Unseen != "" {
+			call.Progress("%s", r.Unseen)
+		}
+	}
 	return r.wait(ctx, call, remote, in.Wait)
 }
 
@@ -49,7 +57,7 @@ func create(ctx context.Context, call *tool.Call, in createInput) (createResult,
 		return createResult{}, err
 	}
 	result, err := d.send(ctx, call)
-	return createResult{result}, err
+	return createResult{sent: result}, err
 }
 
 // spec makes the body of the run.
