@@ -17,7 +17,7 @@ import (
 
 // Approve makes the login that a link asks for.
 var Approve = tool.Define(tool.Spec{
-	Name: "approve", Group: group, Needs: "a", Changes: true,
+	Name: "approve", Group: group, Needs: "a", Changes: true, Preview: true,
 	Doc: "Make the login that someone asked for with `register`. Approve only a link that you got from the asker: whoever made the link gets the password. It never grants admin or setup, and never changes a login that exists.",
 }, approve)
 
