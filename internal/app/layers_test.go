@@ -12,14 +12,14 @@ import (
 // layers lists every package, from the ground up. None imports from a later row. A name covers the
 // packages under it.
 var layers = []struct{ name, packages string }{
-	{"ground", "fossil sandbox terminal redact store suggest ignore merge version"},
+	{"ground", "throttle systemd fossil sandbox slurm terminal redact store suggest ignore merge version"},
 	{"rules", "protocol authority pool"},
 	{"frame", "tool client root retry meter service"},
 	{"server state", "vault record runsync"},
-	{"features", "project backup toolchain checkout card search notify"},
-	{"node", "runstate workspace gate watcher daemon"},
+	{"features", "adopt oauth githint project gitmirror backup toolchain checkout card search notify"},
+	{"node", "runstate workspace gate watcher launch daemon"},
 	{"tools", "tools"},
-	{"doors", "local cli mcp api live server manual"},
+	{"doors", "local cli mcp api web live server manual"},
 	{"wiring", "app"},
 	{"tests", "ocxtest modeltest e2e bench"},
 }

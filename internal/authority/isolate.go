@@ -98,6 +98,7 @@ func capped(l, caps protocol.Limits) (protocol.Limits, error) {
 	err := cmp.Or(
 		hold("wall", &l.Wall, caps.Wall), hold("cpu", &l.CPU, caps.CPU), hold("processes", &l.Processes, caps.Processes),
 		hold("file_size", &l.FileSize, caps.FileSize), hold("memory", &l.Memory, caps.Memory),
+		atMost("processors", l.Processors, caps.Processors), atMost("gpus", l.GPUs, caps.GPUs),
 		hold("tokens", &l.Tokens, caps.Tokens), hold("tokens_per_day", &l.TokensPerDay, caps.TokensPerDay),
 		hold("turns_without_person", &l.TurnsWithoutPerson, caps.TurnsWithoutPerson),
 		hold("deliveries_per_hour", &l.DeliveriesPerHour, caps.DeliveriesPerHour))
@@ -108,6 +109,14 @@ func capped(l, caps protocol.Limits) (protocol.Limits, error) {
 func hold[T ~int | ~int64](name string, limit *T, most T) error {
 	if *limit = cmp.Or(*limit, most); most > 0 && *limit > most {
 		return fmt.Errorf("limits.%s may be at most %v for an isolated run", name, most)
+	}
+	return nil
+}
+
+// atMost caps what a run gets only by asking for it. Here a cap of zero allows none.
+func atMost(name string, asked, most int) error {
+	if asked > most {
+		return fmt.Errorf("limits.%s may be at most %d for an isolated run", name, most)
 	}
 	return nil
 }

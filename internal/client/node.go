@@ -29,6 +29,11 @@ func (c *Client) Claim(ctx context.Context, claim protocol.Claim) (protocol.Gran
 	return nodeCall[protocol.Grant](ctx, c, "claim", claim)
 }
 
+// Limits returns the limits that the claim would be granted. It fails with tool.Refused if the claim would.
+func (c *Client) Limits(ctx context.Context, claim protocol.Claim) (protocol.Limits, error) {
+	return nodeCall[protocol.Limits](ctx, c, "limits", claim)
+}
+
 // Orders waits until a running attempt has to end, or is summoned.
 func (c *Client) Orders(ctx context.Context, a protocol.Attempt) (protocol.Orders, error) {
 	return nodeCall[protocol.Orders](ctx, c, "orders", a)

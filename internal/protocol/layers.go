@@ -91,6 +91,8 @@ type Limits struct {
 	Processes          int      `json:"processes,omitempty"`
 	FileSize           Size     `json:"file_size,omitempty"`
 	Memory             Size     `json:"memory,omitempty"`
+	Processors         int      `json:"processors,omitempty" doc:"how many a cluster's scheduler sets aside; other nodes ignore it"`
+	GPUs               int      `json:"gpus,omitempty" doc:"how many a cluster's scheduler sets aside; other nodes ignore it"`
 	Tokens             int64    `json:"tokens,omitempty"`
 	TokensPerDay       int64    `json:"tokens_per_day,omitempty"`
 	TurnsWithoutPerson int      `json:"turns_without_person,omitempty"`

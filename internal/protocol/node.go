@@ -177,6 +177,7 @@ const (
 	Working Activity = "working"
 	Idle    Activity = "idle"
 	Blocked Activity = "blocked"
+	Queued  Activity = "queued" // only of a waiting run: its node has handed it to a scheduler
 	Silent  Activity = "silent" // the server's word for a run whose machine is quiet
 )
 

@@ -16,7 +16,7 @@ type RSenders struct {
 	Programs []string `json:"programs,omitempty"`
 	Homes    []string `json:"homes,omitempty"`
 	Nested   bool     `json:"nested,omitempty"`
-	Limits   Limits   `json:"limits,omitzero" doc:"caps, which also fill in the limits that a run leaves out"`
+	Limits   Limits   `json:"limits,omitzero" doc:"caps, which also fill in the limits that a run leaves out, except processors and gpus"`
 }
 
 // RSendersVersion is the newest format of that file.
@@ -27,6 +27,7 @@ func (r RSenders) Caps() Limits {
 	l := r.Limits
 	l.Wall, l.Processes = cmp.Or(l.Wall, Duration(time.Hour)), cmp.Or(l.Processes, 512)
 	l.FileSize, l.Memory = cmp.Or(l.FileSize, 1<<30), cmp.Or(l.Memory, 4<<30)
+	l.Processors = cmp.Or(l.Processors, 4)
 	l.TurnsWithoutPerson, l.DeliveriesPerHour = l.MaxTurnsWithoutPerson(), l.MaxDeliveriesPerHour()
 	return l
 }

@@ -113,7 +113,7 @@ func (r *Record) holdsSlot(ctx context.Context, run Run) (bool, error) {
 		return run.State.Phase == protocol.Running && !run.Session, nil
 	}
 	progress, err := r.Vault.Progress(ctx, run.Hash)
-	return progress.Run == "" || progress.Activity == protocol.Working, err
+	return progress.Run == "" || progress.Activity == protocol.Working || progress.Activity == protocol.Queued, err
 }
 
 func (r *Record) queued(ctx context.Context, run Run, restored vault.Restored) (q pool.Run, err error) {

@@ -58,7 +58,7 @@ func (r *Record) Orders(ctx context.Context, node string, a protocol.Attempt) (o
 // Progress keeps a watcher's latest word on its run.
 func (r *Record) Progress(ctx context.Context, node string, p protocol.Progress) error {
 	run, err := r.heldBy(ctx, node, p.Attempt)
-	if err != nil || !run.runningAs(p.Attempt) {
+	if err != nil || !run.takes(p) {
 		return err
 	}
 	defer r.waits.wake(map[string]bool{progressOf: true, progressOf + run.Hash: true}, false)

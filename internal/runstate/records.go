@@ -17,7 +17,8 @@ type Assignment struct {
 	Slot        string   `json:"slot,omitempty"`  // the slot that the watcher inherits
 	Depth       int      `json:"depth,omitempty"` // how many runs stand above this one
 	Settings    Settings `json:"settings"`
-	Tidy        bool     `json:"tidy,omitempty"` // the run is over: only see to its workspace
+	Tidy        bool     `json:"tidy,omitempty"`   // the run is over: only see to its workspace
+	InJob       bool     `json:"in_job,omitempty"` // the watcher runs in a scheduler's job
 }
 
 // A Claim is a watcher's hold on one attempt.

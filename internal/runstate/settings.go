@@ -26,6 +26,9 @@ type Settings struct {
 	HostUID    int  `json:"host_uid"`   // who sandboxes are to the host, when the node is root
 	Namespaces bool `json:"namespaces"` // whether watchers get namespaces of their own, where they can
 
+	Launcher string `json:"launcher,omitempty"` // where watchers run; by default on this host
+	Slurm    *Slurm `json:"slurm,omitempty"`
+
 	// The caps on what the node keeps, and the free space below which it takes no run.
 	Logs           protocol.Size `json:"logs"`
 	Caches         protocol.Size `json:"caches"`
@@ -56,12 +59,15 @@ func (s *Settings) decode(data []byte) error {
 	if err := json.Unmarshal(data, &given); err != nil {
 		return fmt.Errorf("it is not a JSON object in UTF-8: %w", err)
 	}
+	if err := s.decodeLauncher(given); err != nil {
+		return err
+	}
 	written := version
 	fields := map[string]any{"version": &written, "slots": &s.Slots, "host_uid": &s.HostUID, "namespaces": &s.Namespaces}
 	maps.Copy(fields, map[string]any{"logs": &s.Logs, "caches": &s.Caches, "kept_workspaces": &s.KeptWorkspaces, "min_free": &s.MinFree})
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		if fields[key] == nil {
-			return fmt.Errorf("unknown key %q; %s", key, suggest.Hint(key, slices.Collect(maps.Keys(fields))))
+			return fmt.Errorf("unknown key %q; %s", key, suggest.Hint(key, append(slices.Collect(maps.Keys(fields)), "launcher", "slurm")))
 		}
 		if json.Unmarshal(given[key], fields[key]) == nil {
 			continue

@@ -119,6 +119,9 @@ func (l *layout) mount(o *options, binds []Bind, sized bool) {
 			o.bind(bind)
 		}
 	}
+	for _, device := range l.Devices {
+		o.add("--dev-bind", device, device)
+	}
 	for _, file := range l.Files {
 		o.add("--perms", "0444", "--ro-bind-data", o.pass(memoryFile(file.Text)), file.At)
 	}

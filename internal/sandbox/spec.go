@@ -52,6 +52,8 @@ type Spec struct {
 	// Binds are mounted in order, so list a folder before what lies in it.
 	// [System] gives the usual first ones.
 	Binds []Bind
+	// Devices are the host's, or folders of them, that programs may open, each at its own path.
+	Devices []string
 	// Files appear read-only, on top of the binds.
 	Files []File
 	// Proc, Dev and Tmp say where the box's private /proc, /dev and /tmp are,

@@ -17,7 +17,7 @@ type ending protocol.Ended
 
 func (e ending) Error() string { return protocol.Ended(e).Summary() }
 
-// errGone says that the attempt has ended on the record, so there is nothing to report.
+// errGone says that the watcher has nothing to report: the attempt has ended on the record, or its job has.
 var errGone = errors.New("the server has ended the attempt")
 
 // begin returns the attempt's life: a context that ends, with the reason as its cause, when the
@@ -34,9 +34,7 @@ func (w *watcher) begin(ctx context.Context) (life context.Context, over func(er
 			cancel(cause)
 		})
 	}
-	stopSignal := context.AfterFunc(ctx, func() {
-		end(ending{Outcome: protocol.Lost, Why: "Its watcher was told to end."})
-	})
+	stopSignal := context.AfterFunc(ctx, func() { end(w.toldToEnd()) })
 	var others sync.WaitGroup
 	others.Go(func() { end(w.awaitOrders(life)) })
 	if wall := w.grant.Run.Wall(); wall > 0 {
@@ -47,6 +45,7 @@ func (w *watcher) begin(ctx context.Context) (life context.Context, over func(er
 		})
 	}
 	return life, func(err error) (protocol.Ended, bool) {
+		w.awaitSignal(life)
 		stopSignal()
 		end(err)
 		others.Wait()

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"ocx/internal/protocol"
-	"ocx/internal/runstate"
 )
 
 func (w *watcher) firstLine() string { return protocol.RunLine(w.Run, w.grant.Run.Objective) }
@@ -64,7 +63,7 @@ func (w *watcher) takeTurns(ctx context.Context) error {
 			return err
 		}
 		feed.show(protocol.Working, "")
-		if w.slot, err = runstate.TakeSlot(ctx, w.Root, w.Settings.Slots, w.Depth); err != nil {
+		if w.slot, err = w.takeSlot(ctx); err != nil {
 			return err
 		}
 		if err := w.sessionTurn(ctx, feed, delivery.Line); err != nil {

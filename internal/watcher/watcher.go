@@ -91,6 +91,8 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer lock.Close()
 	defer func() { w.slot.Release() }()
+	ctx, untie := w.tieToJob(ctx)
+	defer untie()
 
 	if w.Tidy {
 		w.Log.Info("the run is over", "workspace", w.Finish(ctx))

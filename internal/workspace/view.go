@@ -34,6 +34,7 @@ func (w *Workspace) View() (spec sandbox.Spec, env []string, err error) {
 		"HOME": w.record.SeenAt, "USER": w.grant.ProcessUser, "LOGNAME": w.grant.ProcessUser,
 		"LANG": "C.UTF-8", "PATH": systemPath, "FOSSIL_HOME": w.fossilHome(w.record, layer.Tmp),
 	}
+	w.addGPUVariables(vars)
 	for name, value := range run.Process.Env {
 		vars[name] = w.Values.Fill(value)
 	}
@@ -52,6 +53,9 @@ func (w *Workspace) View() (spec sandbox.Spec, env []string, err error) {
 	}
 	if spec.Binds, err = w.binds(layer, programs, vars["HOME"]); err != nil {
 		return spec, nil, err
+	}
+	if w.hasGPUs() {
+		spec.Devices = w.Settings.Slurm.Devices()
 	}
 	spec.Files = w.createdFiles(layer, spec, vars["HOME"])
 	err = w.bindCaches(&spec)

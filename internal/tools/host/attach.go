@@ -40,7 +40,7 @@ type visitResult struct {
 
 func attach(ctx context.Context, call *tool.Call, in visitInput) (result visitResult, err error) {
 	_, folder, err := findVisit(call, in.Run)
-	if tool.KindOf(err) == tool.NotFound {
+	if tool.KindOf(err) == tool.NotFound || err == nil && folder.Job().Exists() { // A job's socket is another host's.
 		return remoteAttach(ctx, call, in.Run)
 	}
 	if err != nil {

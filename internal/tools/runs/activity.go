@@ -46,6 +46,9 @@ func activity(ctx context.Context, call *tool.Call, in activityInput) (result ac
 		return result, err
 	}
 	s, err := statusOf(ctx, r, run)
+	if s.State != protocol.Running {
+		s.Activity = ""
+	}
 	return activityResult{Run: s.Run, State: s.State, Activity: cmp.Or(s.Activity, protocol.Idle), Since: s.Since}, err
 }
 

@@ -15,7 +15,7 @@ import (
 func (s *RunStatus) place(p record.Placement, run record.Run) {
 	if since, silent := p.Silent(run); silent {
 		s.Activity, s.Since, s.Detail = protocol.Silent, since, "its machine has not been heard from; it may be cut off, and still running"
-	} else if run.State.Claimable() && !s.Manual && time.Since(run.State.Since) >= run.State.BackOff() {
+	} else if run.State.Claimable() && !s.Manual && s.Activity != protocol.Queued && time.Since(run.State.Since) >= run.State.BackOff() {
 		s.Detail = p.Why(run)
 	}
 }

@@ -1,0 +1,92 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"ocx/internal/protocol"
+	"ocx/internal/root"
+	"ocx/internal/runstate"
+	"ocx/internal/sandbox/proc"
+)
+
+// local starts watchers as processes of this host, and finds them again by their identity.
+type local struct {
+	root root.Dir
+	log  *slog.Logger
+}
+
+func (l local) Start(_ context.Context, a runstate.Assignment, room Room) error {
+	keeper, err := l.spawn(a, room.Slot, nil)
+	if err != nil {
+		return err
+	}
+	go func() {
+		if err := keeper.Exit(); err != nil {
+			l.log.Warn("a watcher ended badly", "run", protocol.Short(a.Run), "how", err, "log", runstate.For(l.root, a.Run).WatcherLog())
+		}
+	}()
+	return nil
+}
+
+func (local) Await(ctx context.Context, folder runstate.Folder, _ Follower) (bool, error) {
+	return folder.AwaitWatcher(ctx)
+}
+
+// command returns a watcher's command line.
+func (l local) command(a runstate.Assignment) []string {
+	return []string{filepath.Join(a.Release, "ocx"), "watch", a.Run, a.Server, a.Credentials, "--root", string(l.root)}
+}
+
+// open makes a run's folder, takes its lock and opens its log. A watcher started by hand may be
+// there, and its files must not be written over.
+func open(folder runstate.Folder) (lock, log *os.File, err error) {
+	if err := os.MkdirAll(string(folder), 0o700); err != nil {
+		return nil, nil, err
+	}
+	if lock, err = folder.Lock(); err != nil {
+		return nil, nil, err
+	}
+	if log, err = os.OpenFile(folder.WatcherLog(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		lock.Close()
+	}
+	return lock, log, err
+}
+
+// spawn starts a watcher, and hands it the slot and the standard input, if there are any.
+func (l local) spawn(a runstate.Assignment, slot *runstate.Slot, stdin *os.File) (*proc.Keeper, error) {
+	folder := runstate.For(l.root, a.Run)
+	lock, log, err := open(folder)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	defer log.Close()
+
+	args := l.command(a)
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
+	if stdin != nil {
+		cmd.Stdin = stdin
+	}
+	if slot != nil {
+		a.Slot, cmd.ExtraFiles = slot.File().Name(), []*os.File{slot.File()}
+	}
+	mode := proc.Shared
+	if a.Settings.Namespaces {
+		mode = proc.Isolated
+	}
+	keeper, err := proc.Spawn(cmd, mode)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(folder.Assignment().Jot(a), folder.Watcher().Jot(keeper.Identity()), runstate.Unlock(lock)); err != nil {
+		keeper.Abandon()
+		return nil, err
+	}
+	return keeper, keeper.Release()
+}
