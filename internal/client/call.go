@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -86,7 +87,7 @@ func (c *Client) ReadAnswer(response *http.Response, out any) (tool.Answer, erro
 		Result json.RawMessage `json:"result"`
 	}
 	if err := json.Unmarshal(data, &wire); err != nil || (!wire.OK && wire.Kind == "") || (wire.OK && wire.Result == nil && wire.Tool == "") {
-		return tool.Answer{}, c.foreign(response)
+		return tool.Answer{}, cmp.Or(c.fromFossil(response, data), c.foreign(response))
 	}
 	if wire.Result != nil && out != nil {
 		if err := json.Unmarshal(wire.Result, out); err != nil {

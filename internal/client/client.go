@@ -44,6 +44,9 @@ func New(credentials Credentials) (*Client, error) {
 	if credentials.Login != "" && !c.private {
 		return nil, c.exposed("password")
 	}
+	if credentials.Pending() {
+		return nil, credentials.unapproved()
+	}
 	if strings.Contains(credentials.Login, ":") {
 		return nil, tool.Errorf(tool.Setup, "the login %q holds a colon, which HTTP's Basic sign-in cannot carry", credentials.Login).
 			WithFix("use a login without one")
@@ -135,8 +138,10 @@ func (c *Client) sign(request *http.Request) error {
 		return c.exposed("token")
 	case c.token != "":
 		request.Header.Set("Authorization", "Bearer "+c.token)
+		addCookie(request, TokenCookie, c.token)
 	case c.credentials.Login != "":
 		request.SetBasicAuth(c.credentials.Login, c.credentials.Password)
+		addCookie(request, BasicCookie, "1")
 	}
 	return nil
 }

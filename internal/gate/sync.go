@@ -38,6 +38,7 @@ func (g *Gate) sync(w http.ResponseWriter, r *http.Request) {
 }
 
 func (g *Gate) exchange(w http.ResponseWriter, r *http.Request) (reply []byte, contentType string, err error) {
+	r.Header.Set("Content-Type", client.WrapSyncType(r.Header.Get("Content-Type")))
 	response, err := g.toServer(w, r, toolPath+client.NodeRoute("sync"), maxSync)
 	if err != nil {
 		return nil, "", err

@@ -89,7 +89,7 @@ func (r *Record) Follow(ctx context.Context, log *slog.Logger) {
 		due := r.waits.on(anyDue)
 		err := r.CatchUp(ctx)
 		if settle && err == nil {
-			err = r.Settle(ctx)
+			err = r.Settle(context.WithoutCancel(ctx)) // A CGI's following ends with its call, and nobody may come after it.
 		}
 		if ctx.Err() != nil {
 			return

@@ -58,3 +58,6 @@ func (w *waits) until(ctx context.Context, topic string, patience time.Duration,
 		}
 	}
 }
+
+// Stir has every waiting call look again. What another process tells only the vault wakes nobody here.
+func (r *Record) Stir() { r.waits.wake(nil, true) }

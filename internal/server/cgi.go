@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"ocx/internal/api"
+	"ocx/internal/fossil"
 	"ocx/internal/record"
 	"ocx/internal/tool"
 )
@@ -36,19 +37,28 @@ func extensionOf(r *http.Request) (extension, bool) {
 	return ext, ok
 }
 
-// ServeCGI answers the one request that Fossil's /ext describes in env. Nothing runs between
-// requests to keep the record settled, so it does that before it answers.
+// ServeCGI answers the one request that Fossil's /ext describes in env.
 func ServeCGI(ctx context.Context, env map[string]string, stdin io.Reader, stdout io.Writer, tools []*tool.Tool, log *slog.Logger) error {
 	ctx, cancel := context.WithTimeout(ctx, cgiPatience)
 	defer cancel()
 	reply := newReply()
-	if err := answerCGI(ctx, env, stdin, reply, tools, log); err != nil {
-		err = tool.Errorf(tool.Setup, "OCX is set up wrong on this server: %w", err)
-		if strings.HasPrefix(env["CONTENT_TYPE"], "application/json") || strings.Contains(env["QUERY_STRING"], "json=true") {
+	// Fossil never closes the pipe, and passes on no body that has no type.
+	length, err := strconv.ParseInt(env["CONTENT_LENGTH"], 10, 64)
+	if err != nil || env["CONTENT_TYPE"] == "" {
+		length = 0
+	}
+	body := io.LimitReader(stdin, length)
+	if err := answerCGI(ctx, env, body, reply, tools, log); err != nil {
+		err = tool.Errorf(tool.Setup, "OCX is set up wrong on this server: %w", err).WithFix("%s", tool.FixOf(err))
+		if strings.HasPrefix(env["CONTENT_TYPE"], "application/json") || strings.HasPrefix(env["PATH_INFO"], "/node/") || strings.Contains(env["QUERY_STRING"], "json=true") {
 			api.WriteError(reply, strings.Trim(env["PATH_INFO"], "/"), err)
 		} else {
 			http.Error(reply, err.Error(), http.StatusInternalServerError)
 		}
+	}
+	// Fossil reads no answer until it has written the whole body.
+	if _, err := io.Copy(io.Discard, body); err != nil {
+		return err
 	}
 	reply.header.Set("Status", fmt.Sprintf("%d %s", reply.status, http.StatusText(reply.status)))
 	reply.header.Set("Content-Length", strconv.Itoa(reply.Len()))
@@ -56,11 +66,11 @@ func ServeCGI(ctx context.Context, env map[string]string, stdin io.Reader, stdou
 	if err := reply.header.Write(&head); err != nil {
 		return err
 	}
-	_, err := io.Copy(stdout, io.MultiReader(&head, strings.NewReader("\r\n"), reply))
+	_, err = io.Copy(stdout, io.MultiReader(&head, strings.NewReader("\r\n"), reply))
 	return err
 }
 
-func answerCGI(ctx context.Context, env map[string]string, stdin io.Reader, w http.ResponseWriter, tools []*tool.Tool, log *slog.Logger) error {
+func answerCGI(ctx context.Context, env map[string]string, body io.Reader, w http.ResponseWriter, tools []*tool.Tool, log *slog.Logger) error {
 	if env["FOSSIL_REPOSITORY"] == "" {
 		return errors.New("FOSSIL_REPOSITORY is not set. Under this name OCX must be started by Fossil: put it in a folder, and give that to `fossil server --extroot`")
 	}
@@ -74,18 +84,21 @@ func answerCGI(ctx context.Context, env map[string]string, stdin io.Reader, w ht
 	}
 	// Whatever the script is called and wherever it is mounted, the routes are the same.
 	r.URL.Path, r.URL.RawPath, r.URL.RawQuery = Path+env["PATH_INFO"], "", env["QUERY_STRING"]
-	r.Body = io.NopCloser(io.LimitReader(stdin, r.ContentLength)) // Fossil never closes the pipe.
+	r.Body = io.NopCloser(body)
 	ext := extension{login: env["FOSSIL_USER"], prefix: strings.TrimRight(env["FOSSIL_URI"], "/")}
+	if err := restoreToken(r, ext); err != nil {
+		return err
+	}
+	if _, err := fossil.Program(); err != nil {
+		return errors.New("it finds no fossil program to write with. Put one, or a link to it, in /usr/local/bin")
+	}
 
 	rec, err := record.Open(ctx, env["FOSSIL_REPOSITORY"])
 	if err != nil {
 		return fmt.Errorf("%w. The user who owns the repository's file must be able to write in its folder", err)
 	}
 	defer rec.Close()
-	New(rec, tools, log).ServeHTTP(w, r.WithContext(context.WithValue(ctx, extensionKey{}, ext)))
-	if err := rec.Settle(ctx); err != nil {
-		log.Error("cannot settle the record; the next request will try again", "why", err)
-	}
+	New(rec, tools, log).serveAlone(w, r.WithContext(context.WithValue(ctx, extensionKey{}, ext)))
 	return nil
 }
 

@@ -21,6 +21,7 @@ const maxNodeCall = 7 * protocol.MaxPost
 func (s *Server) routeNodes() {
 	route(s, "work", s.record.Work)
 	route(s, "claim", s.record.Claim)
+	route(s, "limits", s.record.Limits)
 	route(s, "orders", s.record.Orders)
 	route(s, "feed", s.record.Feed)
 	route(s, "report", s.record.Report)
@@ -111,7 +112,7 @@ func (s *Server) answerSync(w http.ResponseWriter, r *http.Request) ([]byte, err
 	if err != nil {
 		return nil, tool.Errorf(tool.Invalid, "a request is limited to %s: %w", protocol.Size(limit), err)
 	}
-	cards, err := xfer.Decode(body, r.Header.Get("Content-Type"), limit)
+	cards, err := xfer.Decode(body, client.UnwrapSyncType(r.Header.Get("Content-Type")), limit)
 	if err != nil {
 		return nil, err
 	}
