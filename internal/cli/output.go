@@ -130,7 +130,7 @@ func refusalPage(answer tool.Answer, changing bool) *tool.Page {
 }
 
 // dryRunPage leaves out the result of a tool that would change something: its
-// page would speak of what has not happened.
+// page would speak of what has not happened. A result with more to say has ShowPlan.
 func dryRunPage(answer tool.Answer) *tool.Page {
 	if len(answer.Changes) == 0 {
 		page := tool.Show(answer.Result)
@@ -141,6 +141,9 @@ func dryRunPage(answer tool.Answer) *tool.Page {
 	page.Line("Dry run: nothing was changed. Without --dry-run, this would:")
 	for _, change := range answer.Changes {
 		page.Line("  - %s", change)
+	}
+	if plan, ok := answer.Result.(interface{ ShowPlan(*tool.Page) }); ok {
+		plan.ShowPlan(page)
 	}
 	return page
 }

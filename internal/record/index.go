@@ -64,7 +64,7 @@ func (r *Record) openIndex(ctx context.Context) (err error) {
 // apply enters into the index every judgment that it lacks, and wakes those who wait on them.
 func (r *Record) apply(ctx context.Context) error {
 	for more := true; more; {
-		x := indexer{view: view{repo: r.Repo}, touched: map[string]bool{}}
+		x := indexer{view: view{repo: r.Repo}, vault: r.Vault, touched: map[string]bool{}}
 		var from, to int64
 		err := r.index.Write(ctx, func(tx store.Conn) (err error) {
 			x.db = tx
@@ -107,6 +107,7 @@ func (r *Record) view() view { return view{r.index, r.Repo} }
 // An indexer applies the protocol's rules to judged artifacts, in order.
 type indexer struct {
 	view
+	vault   *vault.Vault
 	touched map[string]bool // the topics to wake afterwards
 }
 
@@ -143,6 +144,7 @@ func (x *indexer) enterCode(ctx context.Context, j vault.Judgment) error {
 	} else if err := x.enterCheckin(ctx, j); err != nil {
 		return err
 	}
+	x.touched[anyCode] = true
 	return store.Exec(ctx, x.db, `UPDATE position SET code = ?`, j.Hash)
 }
 

@@ -87,13 +87,17 @@ func (x *indexer) enterRun(ctx context.Context, p Post, m protocol.Message, size
 		}
 		trust, fault = authority.MaySend(p.Sender, spec, in)
 	}
+	clone, err := x.machineOf(ctx, m)
+	if err != nil {
+		return false, err
+	}
 	process := spec.Process
 	run := Run{
 		Run: authority.Run{Hash: p.Hash, Node: m.To, Sender: p.Sender, Session: process.Session, Hears: process.Hears, Ends: process.Ends},
 		Seq: p.Seq, Place: p.Place, Sent: p.Time, Title: Title(spec.Objective),
 		Manual: spec.Manual, Restart: process.Restart, Unconfined: spec.Sandbox == nil,
 		Networked: spec.Sandbox == nil || spec.Sandbox.Network.Host, Secrets: spec.Secrets(), Head: p.Sender.Login,
-		State: protocol.State{Phase: protocol.Waiting, Since: p.Time, Clone: m.Clone, User: process.User},
+		State: protocol.State{Phase: protocol.Waiting, Since: p.Time, Clone: clone, User: process.User},
 	}
 	parent, found, err := x.run(ctx, p.Sender.Run)
 	if err != nil {

@@ -43,6 +43,15 @@ CREATE TABLE machine(login TEXT NOT NULL, clone TEXT NOT NULL, seen INT NOT NULL
 	unstarted TEXT NOT NULL, PRIMARY KEY (login, clone));
 CREATE TABLE letter(login TEXT NOT NULL, letter TEXT NOT NULL, PRIMARY KEY (login, letter)) WITHOUT ROWID;
 CREATE TABLE restored(id TEXT NOT NULL, time INT NOT NULL, seq INT NOT NULL, met INT NOT NULL, unasked INT NOT NULL);
+`, `
+CREATE TABLE form(login TEXT NOT NULL, key TEXT NOT NULL, time INT NOT NULL, receipt TEXT, PRIMARY KEY (login, key));
+`, `
+CREATE TABLE connector(login TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE granted(id TEXT PRIMARY KEY, login TEXT NOT NULL, plain INT NOT NULL, expires INT, terms TEXT NOT NULL);
+`, `
+CREATE TABLE old_clone(node TEXT NOT NULL, code TEXT NOT NULL, PRIMARY KEY (node, code)) WITHOUT ROWID;
+`, `
+CREATE TABLE upstream(userinfo TEXT NOT NULL);
 `}
 
 // Vault is the open vault of one project.
