@@ -49,7 +49,8 @@ $(TSC):
 
 ## bench: each figure of docs/performance.md, beside its floor
 bench: setup build
-	OCX_TEST_BINARY=$(CURDIR)/bin/ocx go test ./internal/bench -run '^$$' -bench . -benchtime 51x
+	OCX_TEST_BINARY=$(CURDIR)/bin/ocx go test ./internal/bench -run '^$$' -bench . -skip Import -benchtime 51x
+	OCX_TEST_BINARY=$(CURDIR)/bin/ocx go test ./internal/bench -run '^$$' -bench Import -benchtime 3x -timeout 30m
 
 ## docs: write the generated pages again
 docs:

@@ -65,7 +65,9 @@ func bareSandbox(b *testing.B) time.Duration {
 }
 
 func report(b *testing.B, ours, floor []time.Duration) {
-	median := func(all []time.Duration) float64 { return slices.Sorted(slices.Values(all))[len(all)/2].Seconds() * 1000 }
+	median := func(all []time.Duration) float64 {
+		return slices.Sorted(slices.Values(all))[len(all)/2].Seconds() * 1000
+	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(ours), "ms")
 	b.ReportMetric(median(floor), "floor-ms")

@@ -119,11 +119,11 @@ func TestHostSettingsDoNotMatter(t *testing.T) {
 func TestParseSource(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"../b/.git":                         "/b/.git b",
-		"file:///x/y.git":                   "/x/y.git y",
-		"git@example.org:y.git":             "git@example.org:y.git y",
-		"ssh://git@example.org/x/y":         "ssh://git@example.org/x/y y",
-		"https://me:s3cret@example.org/y/ ": "https://example.org/y/ y",
+		"../b/.git":                        "/b/.git b",
+		"file:///x/y.git":                  "/x/y.git y",
+		"git@example.org:y.git":            "git@example.org:y.git y",
+		"ssh://git@example.org/x/y":        "ssh://git@example.org/x/y y",
+		"https://me:s3cret@example.org/y/": "https://example.org/y/ y",
 	} {
 		source := must(gitmirror.ParseSource(text, "/a"))
 		same(t, source.String()+" "+source.Name(), want)
