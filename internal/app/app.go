@@ -30,7 +30,7 @@ const group = "Start"
 // Tools returns every tool, in the order in which they are listed.
 func Tools() []*tool.Tool {
 	return slices.Concat(
-		[]*tool.Tool{upTool, serveTool, daemonTool, watchTool, healthTool},
+		[]*tool.Tool{upTool, serveTool, daemonTool, watchTool, serviceTool, healthTool},
 		[]*tool.Tool{upkeep.Checkup, upkeep.Forget},
 		[]*tool.Tool{runs.Create, runs.Status, runs.Activity, runs.Stop, runs.Resume, runs.Rerun, runs.Patterns, runs.Secret, runs.Usage},
 		[]*tool.Tool{runs.Environment},
@@ -41,17 +41,19 @@ func Tools() []*tool.Tool {
 		[]*tool.Tool{land.Diff, land.Land, runs.Compare, runs.Comparison},
 		lookup.Tools(),
 		checkout.Tools(),
+		checkout.OutsideTools(),
 		[]*tool.Tool{console.Questions, console.Console, console.Webhook},
-		[]*tool.Tool{repos.Project},
+		[]*tool.Tool{repos.Upstream, repos.Export, repos.Hook, repos.Unhook},
+		[]*tool.Tool{repos.Project, repos.Adopt},
 		[]*tool.Tool{backupTool, restoreTool},
-		[]*tool.Tool{logins.Sender},
+		[]*tool.Tool{logins.Register, logins.Approve, logins.Collect, logins.Open, logins.Sender, logins.Connector, logins.Token},
 		[]*tool.Tool{about.List, about.Describe, about.Echo},
 	)
 }
 
-// Main carries out a command line, without the program's name, and returns the exit status.
+// Main carries out the process's own command line, without the program's name, and returns the exit status.
 func Main(args []string) int {
-	return cli.Main(context.Background(), args, cli.Options{
+	return cli.Main(context.Background(), concealLogins(args), cli.Options{
 		Tools: Tools(), Version: version.String(), Direct: direct, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	})
 }

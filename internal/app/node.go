@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"ocx/internal/daemon"
-	"ocx/internal/project"
+	"ocx/internal/launch"
 	"ocx/internal/root"
 	"ocx/internal/tool"
 	"ocx/internal/watcher"
@@ -14,11 +16,11 @@ import (
 
 var daemonTool = tool.Define(tool.Spec{
 	Name: "daemon", Group: group, Where: tool.Host, Changes: true, Foreground: true,
-	Doc: "Be a node: take the runs that are addressed to a login, and start a watcher for each. Runs go on when it ends.",
+	Doc: "Be a node: take the runs that are addressed to its logins, and start a watcher for each. For a login that `register` asked for, it waits until an admin approves. Runs go on when it ends.",
 }, runDaemon)
 
 type daemonInput struct {
-	Credentials string `json:"credentials,omitempty" doc:"the node's credentials file; by default OCX_CREDENTIALS, or the root's only node"`
+	Credentials string `json:"credentials,omitempty" doc:"the node's credentials file; by default OCX_CREDENTIALS, or every node in the root"`
 }
 
 type daemonResult struct {
@@ -29,22 +31,34 @@ func (r daemonResult) Show(p *tool.Page) { p.Good("Taking runs, as clone %s.", r
 
 func runDaemon(ctx context.Context, call *tool.Call, in daemonInput) (daemonResult, error) {
 	dir, file := root.Dir(call.Root), cmp.Or(in.Credentials, os.Getenv("OCX_CREDENTIALS"))
-	if file == "" {
-		files, err := project.NodeFiles(dir)
-		if len(files) != 1 {
-			return daemonResult{}, cmp.Or[error](err, tool.Errorf(tool.Setup, "%s holds %d nodes' credentials, so say which to use", dir, len(files)).
-				WithFix("ocx daemon --credentials FILE"))
-		}
-		file = files[0]
+	files := dir.Logins("node")
+	if file != "" {
+		file = absolute(call, file)
+		files = []string{file}
 	}
-	return daemonResult{}, call.Change("take runs as the login in "+file, func() error {
-		node, err := daemon.New(daemon.Config{Root: dir, Credentials: absolute(call, file), Log: logger()})
+	if len(files) == 0 {
+		return daemonResult{}, tool.Errorf(tool.Setup, "%s holds no node's credentials, and none are named by --credentials", dir).
+			WithFix("ocx register URL")
+	}
+	return daemonResult{}, call.Change("take runs as the login in "+strings.Join(files, ", and in "), func() error {
+		node, err := newDaemon(daemon.Config{Root: dir, Credentials: file, Log: logger()})
 		if err != nil {
 			return err
 		}
 		call.Ready(daemonResult{node.Clone()})
 		return together(ctx, node.Run)
 	})
+}
+
+// newDaemon keeps a private authority's certificate within reach of watchers, which start in another folder.
+func newDaemon(config daemon.Config) (*daemon.Daemon, error) {
+	if file := os.Getenv("SSL_CERT_FILE"); file != "" {
+		file, err := filepath.Abs(file)
+		if err = cmp.Or(err, os.Setenv("SSL_CERT_FILE", file)); err != nil {
+			return nil, err
+		}
+	}
+	return daemon.New(config)
 }
 
 var watchTool = tool.Define(tool.Spec{
@@ -57,10 +71,14 @@ type watchInput struct {
 	Server      string `json:"server" doc:"the server's URL"`
 	Credentials string `json:"credentials" doc:"the node's credentials file"`
 	ByHand      bool   `json:"by_hand,omitempty" doc:"a person is starting this manual run"`
+	Job         bool   `json:"job,omitempty" doc:"this is the first process of a scheduler's job, which the daemon submitted"`
 }
 
 func watch(ctx context.Context, call *tool.Call, in watchInput) (struct{}, error) {
 	return struct{}{}, call.Change("claim and run "+in.Run, func() error {
+		if in.Job {
+			return launch.InJob(ctx, root.Dir(call.Root), in.Run)
+		}
 		return watcher.Run(ctx, watcher.Config{Root: root.Dir(call.Root), Run: in.Run, Server: in.Server, Credentials: absolute(call, in.Credentials), ByHand: in.ByHand})
 	})
 }

@@ -3,29 +3,28 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
-	"net"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"ocx/internal/client"
-	"ocx/internal/fossil"
+	"ocx/internal/gitmirror"
 	"ocx/internal/project"
-	"ocx/internal/record"
+	"ocx/internal/protocol"
 	"ocx/internal/root"
-	"ocx/internal/server"
 	"ocx/internal/tool"
 )
 
 var serveTool = tool.Define(tool.Spec{
 	Name: "serve", Group: group, Where: tool.Host, Changes: true, Foreground: true,
-	Doc: "Serve a project, and run nothing here. It answers Fossil's pages and sync, the tools, and nodes.",
+	Doc: "Serve one project or several, and run nothing here. It answers Fossil's pages and sync, the tools, and nodes.",
 }, serve)
 
 type serveInput struct {
-	Repository string `json:"repository,omitempty" arg:"optional" doc:"a Fossil file, or the name of a project in the root; by default, the root's only project"`
-	Listen     string `json:"listen,omitempty" doc:"HOST:PORT; by default 127.0.0.1:8629"`
+	Repositories []string `json:"repositories,omitempty" arg:"optional" doc:"Fossil files, or names of projects in the root; by default, all of those. Of several, each is served under /NAME"`
+	Listen       string   `json:"listen,omitempty" doc:"HOST:PORT; by default 127.0.0.1:8629"`
+	reach
 }
 
 // served is what `serve` and `up` say once they are ready.
@@ -37,8 +36,9 @@ type served struct {
 	SignIn      string `json:"sign_in,omitempty" doc:"a link that signs one browser in as the admin, within an hour"`
 	Node        string `json:"node,omitempty" doc:"the login of the node that was made with the project"`
 	Visitors    string `json:"visitors,omitempty" doc:"the letters of anyone who is not signed in"`
+	Warning     string `json:"warning,omitempty" doc:"what is unsafe about how it is served"`
 
-	nodeFile string
+	Import *gitmirror.Report `json:"import,omitempty" doc:"what came from git, if the project has just been made"`
 }
 
 func (s served) Show(p *tool.Page) {
@@ -50,27 +50,86 @@ func (s served) Show(p *tool.Page) {
 	if s.Visitors != "" {
 		p.Note("This project is not private: anyone who can reach it holds the letters %s.", s.Visitors)
 	}
+	if s.Warning != "" {
+		p.Bad("%s", s.Warning)
+	}
 }
 
-func serve(ctx context.Context, call *tool.Call, in serveInput) (served, error) {
-	file, err := findRepository(call, in.Repository)
-	if err != nil {
-		return served{}, err
+type serveResult struct {
+	served
+	Projects []served `json:"projects" doc:"each project; the other fields are the first's"`
+}
+
+func (r serveResult) Show(p *tool.Page) {
+	for i, s := range r.Projects {
+		if i < len(r.Projects)-1 {
+			s.Warning = "" // It is the same for all.
+		}
+		s.Show(p)
 	}
-	return served{}, call.Change("serve "+file, func() error {
-		s, err := openSite(ctx, file, cmp.Or(in.Listen, project.DefaultListen))
-		if err != nil {
+}
+
+func serve(ctx context.Context, call *tool.Call, in serveInput) (result serveResult, err error) {
+	files, err := nameRepositories(call, in.Repositories)
+	if err != nil {
+		return result, err
+	}
+	socket, err := in.check(call)
+	if err != nil {
+		return result, err
+	}
+	return serveResult{}, call.Change("serve "+strings.Join(slices.Sorted(maps.Values(files)), ", "), func() error {
+		if err := socket.listen(cmp.Or(in.Listen, project.DefaultListen)); err != nil {
 			return err
 		}
-		defer s.close()
-		if project.Known(root.Dir(call.Root), s.record.Repo) {
-			if err := s.ready(ctx, call); err != nil {
+		defer socket.listener.Close()
+		var sites []*site
+		for _, name := range slices.Sorted(maps.Keys(files)) {
+			s, err := socket.open(ctx, call, name, files[name])
+			if err != nil {
 				return err
 			}
+			defer s.record.Close()
+			if project.Known(root.Dir(call.Root), s.record.Repo) {
+				if err := s.ready(ctx, call); err != nil {
+					return err
+				}
+			}
+			sites, result.Projects = append(sites, s), append(result.Projects, s.served)
 		}
-		call.Ready(s.served)
-		return s.serve(ctx, call)
+		if err := setDefaultLogin(root.Dir(call.Root), sites...); err != nil {
+			return err
+		}
+		result.served = result.Projects[0]
+		call.Ready(result)
+		return socket.serve(ctx)
 	})
+}
+
+// nameRepositories returns the files to serve, by the name that each is served under. One alone has none.
+func nameRepositories(call *tool.Call, wishes []string) (map[string]string, error) {
+	if len(wishes) == 0 {
+		wishes = projectsIn(root.Dir(call.Root))
+	}
+	if len(wishes) <= 1 {
+		file, err := findRepository(call, cmp.Or(wishes...))
+		return map[string]string{"": file}, err
+	}
+	files := map[string]string{}
+	for _, wish := range wishes {
+		file, err := findRepository(call, wish)
+		name := strings.TrimSuffix(filepath.Base(file), ".fossil")
+		switch {
+		case err != nil:
+			return nil, err
+		case !protocol.IsName(name):
+			return nil, tool.Errorf(tool.Invalid, "%s would be served under its name, which is unfit for a URL: %s", file, protocol.NameRule)
+		case files[name] != "":
+			return nil, tool.Errorf(tool.Conflict, "%s and %s would both be served under /%s; rename one", files[name], file, name)
+		}
+		files[name] = file
+	}
+	return files, nil
 }
 
 func findRepository(call *tool.Call, name string) (string, error) {
@@ -108,58 +167,4 @@ func absolute(call *tool.Call, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(call.Dir, path)
-}
-
-// A site is a record and the socket on which it is about to be served.
-type site struct {
-	served
-	record   *record.Record
-	listener net.Listener
-}
-
-func openSite(ctx context.Context, file, listen string) (*site, error) {
-	if err := fossil.CheckVersion(ctx); err != nil {
-		return nil, tool.Errorf(tool.Setup, "%w", err)
-	}
-	l, err := net.Listen("tcp", listen)
-	if err != nil {
-		return nil, tool.Errorf(tool.Setup, "%w; if OCX is not up already, choose another address with --listen HOST:PORT", err)
-	}
-	r, err := record.Open(ctx, file)
-	if err != nil {
-		return nil, errors.Join(err, l.Close())
-	}
-	address := *l.Addr().(*net.TCPAddr)
-	if address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
-	}
-	s := &site{served{URL: "http://" + address.String(), Repository: r.Repo.Path}, r, l}
-	if nobody, err := r.Repo.User(ctx, "nobody"); err == nil {
-		s.Visitors = string(nobody.Letters)
-	}
-	return s, nil
-}
-
-// ready gives the project its logins and patterns, and makes its admin this root's default login.
-func (s *site) ready(ctx context.Context, call *tool.Call) error {
-	admin, node, err := project.Ready(ctx, call, s.record, s.URL)
-	if err != nil {
-		return err
-	}
-	s.Login, s.Credentials, s.Node, s.nodeFile = admin.Name, admin.File, node.Name, node.File
-	credentials, err := client.ReadCredentials(admin.File)
-	if err != nil {
-		return err
-	}
-	s.SignIn, err = server.SignInLink(ctx, s.record, s.URL, admin.Name)
-	return errors.Join(err, credentials.Save(root.Dir(call.Root).Login()))
-}
-
-func (s *site) serve(ctx context.Context, call *tool.Call) error {
-	return server.New(s.record, call.Tools, logger()).Serve(ctx, s.listener)
-}
-
-func (s *site) close() {
-	s.listener.Close()
-	s.record.Close()
 }

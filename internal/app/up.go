@@ -20,9 +20,11 @@ var upTool = tool.Define(tool.Spec{
 }, up)
 
 type upInput struct {
-	Source string `json:"source,omitempty" arg:"optional" doc:"a git repository to import, or a Fossil file to serve where it lies; by default, an empty project"`
+	Source string `json:"source,omitempty" arg:"optional" text:"true" doc:"the path or URL of a git repository to import, or a Fossil file to serve where it lies; by default, an empty project"`
+	Depth  int    `json:"depth,omitempty" doc:"import only this many commits of each branch"`
 	Listen string `json:"listen,omitempty" doc:"HOST:PORT; by default the last one used, or 127.0.0.1:8629"`
 	Try    bool   `json:"try,omitempty" doc:"first send a run, and show its result"`
+	reach
 }
 
 type upResult struct {
@@ -49,24 +51,35 @@ func up(ctx context.Context, call *tool.Call, in upInput) (result upResult, err 
 		}
 		defer node.Lock.Close()
 	}
+	socket, err := in.check(call)
+	if err != nil {
+		return result, err
+	}
 	home, err := settle(ctx, call, in)
 	if err != nil {
 		return result, err
 	}
 	err = call.Change("serve "+home.Repository+" on "+home.Listen+", and take its runs", func() error {
-		s, err := openSite(ctx, home.Repository, home.Listen)
+		if err := socket.listen(home.Listen); err != nil {
+			return err
+		}
+		defer socket.listener.Close()
+		s, err := socket.open(ctx, call, "", home.Repository)
 		if err != nil {
 			return err
 		}
-		defer s.close()
-		home.Listen = s.listener.Addr().String()
+		defer s.record.Close()
+		s.Import = home.imported
+		home.Listen = socket.listener.Addr().String()
 		if err := home.save(dir); err != nil {
 			return err
 		}
 		if err := s.ready(ctx, call); err != nil {
 			return err
 		}
-		node.Credentials = s.nodeFile
+		if err := setDefaultLogin(dir, s); err != nil {
+			return err
+		}
 		result, err = s.run(ctx, call, node, in.Try)
 		return err
 	})
@@ -75,7 +88,7 @@ func up(ctx context.Context, call *tool.Call, in upInput) (result upResult, err 
 
 // run serves and takes runs until ctx ends, and then says which runs go on.
 func (s *site) run(ctx context.Context, call *tool.Call, config daemon.Config, try bool) (upResult, error) {
-	node, err := daemon.New(config)
+	node, err := newDaemon(config)
 	if err != nil {
 		return upResult{}, err
 	}
@@ -91,7 +104,7 @@ func (s *site) run(ctx context.Context, call *tool.Call, config daemon.Config, t
 		<-ctx.Done()
 		return nil
 	}
-	if err := together(ctx, func(ctx context.Context) error { return s.serve(ctx, call) }, node.Run, announce); err != nil {
+	if err := together(ctx, s.socket.serve, node.Run, announce); err != nil {
 		return upResult{}, err
 	}
 	open, err := s.record.OpenRuns(context.WithoutCancel(ctx))

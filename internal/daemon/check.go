@@ -10,6 +10,7 @@ import (
 	"ocx/internal/runstate"
 	"ocx/internal/sandbox"
 	"ocx/internal/sandbox/proc"
+	"ocx/internal/slurm"
 	"ocx/internal/tool"
 	"ocx/internal/watcher"
 	"ocx/internal/workspace"
@@ -28,6 +29,12 @@ func Check(ctx context.Context, dir root.Dir) []error {
 }
 
 func checkSandbox(ctx context.Context, settings runstate.Settings) error {
+	if settings.Scheduled() { // Sandboxes are made on the compute nodes.
+		if err := slurm.Installed(); err != nil {
+			return tool.Errorf(tool.Setup, "the launcher is slurm, but: %w", err).WithFix("put sbatch, squeue and scancel on the daemon's PATH")
+		}
+		return nil
+	}
 	if err := sandbox.Probe(ctx, settings.HostUID); err != nil {
 		return tool.Errorf(tool.Setup, "%w", err).WithFix("do that on the node, and check it with: ocx health")
 	}
@@ -48,7 +55,7 @@ func (d *Daemon) probe(ctx context.Context) {
 }
 
 func (d *Daemon) probeSandbox(ctx context.Context) error {
-	err := workspace.CheckRoot(d.root, d.common.Credentials)
+	err := workspace.CheckRoot(d.root, d.only)
 	if err == nil {
 		err = checkSandbox(ctx, d.common.Settings)
 	}

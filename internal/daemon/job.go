@@ -3,82 +3,26 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
-	"path/filepath"
 
 	"ocx/internal/protocol"
 	"ocx/internal/runstate"
 	"ocx/internal/sandbox"
 	"ocx/internal/sandbox/proc"
-	"ocx/internal/watcher"
 )
 
 // A job is the daemon attending to one run.
 type job struct {
-	*Daemon
+	*login
 	folder runstate.Folder
 	log    *slog.Logger
-}
-
-// watch starts a watcher, hands it the slot if there is one, and sees it out.
-func (j job) watch(ctx context.Context, assignment runstate.Assignment, slot *runstate.Slot) error {
-	keeper, err := j.spawn(assignment, slot)
-	slot.Release()
-	if err != nil {
-		return fmt.Errorf("starting its watcher: %w", err)
-	}
-	if err := keeper.Wait(ctx); err != nil {
-		return err
-	}
-	if err := keeper.Exit(); err != nil {
-		j.log.Warn("a watcher ended badly", "how", err, "log", j.folder.WatcherLog())
-	}
-	return j.recover(ctx)
-}
-
-func (j job) spawn(assignment runstate.Assignment, slot *runstate.Slot) (*proc.Keeper, error) {
-	if err := os.MkdirAll(string(j.folder), 0o700); err != nil {
-		return nil, err
-	}
-	// A watcher started by hand may be here, and its files must not be written over.
-	lock, err := j.folder.Lock()
-	if err != nil {
-		return nil, err
-	}
-	defer lock.Close()
-	log, err := os.OpenFile(j.folder.WatcherLog(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-
-	cmd := exec.Command(filepath.Join(assignment.Release, "ocx"),
-		"watch", assignment.Run, assignment.Server, assignment.Credentials, "--root", string(j.root))
-	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
-	if slot != nil {
-		assignment.Slot, cmd.ExtraFiles = slot.File().Name(), []*os.File{slot.File()}
-	}
-	mode := proc.Shared
-	if assignment.Settings.Namespaces {
-		mode = proc.Isolated
-	}
-	keeper, err := proc.Spawn(cmd, mode)
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(j.folder.Assignment().Jot(assignment), j.folder.Watcher().Jot(keeper.Identity()), runstate.Unlock(lock)); err != nil {
-		keeper.Abandon()
-		return nil, err
-	}
-	return keeper, keeper.Release()
+	offers <-chan protocol.Offer // the run as the server lists it, at once and after each change
 }
 
 // recover waits until the run has no watcher, and then does what its last one left undone.
 func (j job) recover(ctx context.Context) error {
-	if _, err := j.folder.AwaitWatcher(ctx); err != nil {
+	if _, err := j.await(ctx); err != nil {
 		return err
 	}
 	if err := j.reclaim(); err != nil {
@@ -113,7 +57,7 @@ func lost() protocol.Ended {
 // mourn ends an attempt that the server says is running here, though no watcher that the daemon knows
 // of has it. Such an attempt may have left no files at all.
 func (j job) mourn(ctx context.Context, attempt protocol.Attempt) error {
-	if had, err := j.folder.AwaitWatcher(ctx); ctx.Err() != nil {
+	if had, err := j.await(ctx); ctx.Err() != nil {
 		return err
 	} else if had {
 		return j.recover(ctx)
@@ -141,10 +85,7 @@ func (j job) refuse(ctx context.Context, attempt protocol.Attempt, offer protoco
 	if why == nil || ctx.Err() != nil {
 		return nil
 	}
-	j.log.Warn("refusing a run", "why", why)
-	return runstate.Send(ctx, j.server, j.log, protocol.Report{
-		Attempt: attempt, Ended: &protocol.Ended{Outcome: protocol.Refused, Why: watcher.Explain(why)},
-	})
+	return j.decline(ctx, attempt, why)
 }
 
 // retire puts away a run that the server no longer lists.

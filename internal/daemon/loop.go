@@ -19,7 +19,7 @@ const (
 
 // A loop decides what to do next. Only its own goroutine touches its fields; others send it events.
 type loop struct {
-	*Daemon
+	*login
 	background *sync.WaitGroup
 	events     chan func()
 
@@ -40,6 +40,7 @@ type loop struct {
 type entry struct {
 	busy      bool // a job attends to it
 	recovered bool // whatever an earlier daemon left of it has been seen to
+	news      news // for that job
 
 	attempt int
 	past    past
@@ -47,13 +48,14 @@ type entry struct {
 	resume  time.Time // before which nothing more is done about that attempt
 }
 
-func newLoop(d *Daemon, background *sync.WaitGroup, work protocol.Work, folders []runstate.Folder) *loop {
-	l := &loop{Daemon: d, background: background, events: make(chan func()), work: work, heard: time.Now(), runs: map[string]*entry{}}
+func newLoop(n *login, background *sync.WaitGroup, work protocol.Work, folders []runstate.Folder) *loop {
+	l := &loop{login: n, background: background, events: make(chan func()), work: work, heard: time.Now(), runs: map[string]*entry{}}
 	l.slots, l.queued = map[int]*runstate.Slot{}, map[int]bool{}
 	for _, folder := range folders {
-		l.runs[folder.Run()] = &entry{}
+		if own, _ := n.whose(folder); own {
+			l.runs[folder.Run()] = &entry{}
+		}
 	}
-	d.pruneReleases(folders)
 	return l
 }
 
@@ -70,6 +72,7 @@ func (l *loop) tell(ctx context.Context, event func()) bool {
 func (l *loop) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		l.review(ctx)
+		l.inform()
 		var wake <-chan time.Time
 		if !l.wake.IsZero() {
 			wake = time.After(time.Until(l.wake))
@@ -123,7 +126,10 @@ func (l *loop) review(ctx context.Context) {
 	}
 	if l.retired >= pruneEvery {
 		l.retired = 0
-		l.prune(func(run string) bool { return l.runs[run] != nil })
+		l.prune(func(run string) bool {
+			_, foreign := l.whose(runstate.For(l.root, run))
+			return foreign || l.runs[run] != nil
+		})
 	}
 }
 
@@ -155,6 +161,8 @@ func (l *loop) attend(ctx context.Context, e *entry, offer protocol.Offer) {
 	case offer.Manual && !runstate.For(l.root, offer.Run).ByHand():
 	case l.inDoubt(offer):
 		try(func(j job) error { return j.refuse(ctx, assignment.Attempt, offer) })
+	case l.common.Settings.Scheduled():
+		try(func(j job) error { return j.watch(ctx, assignment, nil) })
 	case l.slots[offer.Depth] == nil:
 		l.queue(ctx, offer.Depth)
 	default:
@@ -194,7 +202,8 @@ func (l *loop) queue(ctx context.Context, depth int) {
 // job calls do in the background, and then calls done in the loop.
 func (l *loop) job(ctx context.Context, e *entry, run string, do func(job) error, done func()) {
 	e.busy, e.past = true, unknown
-	j := job{l.Daemon, runstate.For(l.root, run), l.log.With("run", protocol.Short(run))}
+	e.news = newNews()
+	j := job{l.login, runstate.For(l.root, run), l.log.With("run", protocol.Short(run)), e.news.offers}
 	l.background.Go(func() {
 		if err := do(j); err != nil && ctx.Err() == nil {
 			j.log.Error("cannot attend to a run", "why", err)

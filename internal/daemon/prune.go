@@ -49,7 +49,7 @@ func (d *Daemon) pruneReleases(folders []runstate.Folder) {
 	used := map[string]bool{d.common.Release: true}
 	for _, folder := range folders {
 		watcher, err := folder.LiveWatcher()
-		if watcher == nil && err == nil {
+		if watcher == nil && err == nil && !folder.Job().Exists() {
 			continue
 		}
 		if watcher != nil {

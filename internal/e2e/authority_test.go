@@ -201,6 +201,7 @@ func TestNodesAnswerOnlyForTheirOwnRuns(t *testing.T) {
 		return c
 	}
 	ctx, pool := t.Context(), as("pool")
+	p.Do("environment", "--node", "pool")
 	p.Stops(tool.Invalid, "several nodes", "create", "x", "--pattern", "run/shell")
 	other := p.Send(p.Shell("true"), "--manual", "--node", p.Node)
 	run := p.Send(p.SignedIn("true"), "--node", "pool")

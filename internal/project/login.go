@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"ocx/internal/client"
@@ -47,15 +46,6 @@ func Logins(ctx context.Context, dir root.Dir, repo *fossil.Repo, url string) (a
 func Known(dir root.Dir, repo *fossil.Repo) bool {
 	_, err := client.ReadCredentials(adminRole.file(dir, repo))
 	return err == nil
-}
-
-// NodeFiles returns the credentials files of the nodes that were made in a root.
-func NodeFiles(dir root.Dir) ([]string, error) {
-	matches, err := fs.Glob(os.DirFS(dir.Credentials()), "*/"+nodeRole.name+".json")
-	for i, m := range matches {
-		matches[i] = filepath.Join(dir.Credentials(), m)
-	}
-	return matches, err
 }
 
 // adopt gives the role to a login of a repository that has just been made.

@@ -34,8 +34,10 @@ func CloneCode(ctx context.Context, dir root.Dir) (string, error) {
 	return code, file.Save(code)
 }
 
-// Node is the login of the root's latest daemon.
-func Node(dir root.Dir) File[string] { return File[string](filepath.Join(dir.Runs(), "login.json")) }
+// Nodes are the logins of the root's latest daemon.
+func Nodes(dir root.Dir) File[[]string] {
+	return File[[]string](filepath.Join(dir.Runs(), "logins.json"))
+}
 
 func bellPath(dir root.Dir) string { return filepath.Join(dir.Runs(), "daemon.bell") }
 
@@ -81,7 +83,7 @@ func InstallRelease(dir root.Dir) (string, error) {
 	if installed := filepath.Join(draft, "ocx"); info.Mode()&0o005 != 0o005 || os.Link(path, installed) != nil {
 		err = copyProgram(path, installed)
 	}
-	if err = errors.Join(err, os.Symlink("ocx", filepath.Join(draft, "ocx2")), os.Chmod(draft, 0o755)); err == nil {
+	if err = errors.Join(err, os.Symlink("ocx", filepath.Join(draft, "ocx2")), os.Symlink("ocx", filepath.Join(draft, "git")), os.Chmod(draft, 0o755)); err == nil {
 		err = os.Rename(draft, release)
 	}
 	if err != nil && !exists(release) {

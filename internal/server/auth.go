@@ -2,16 +2,13 @@ package server
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"html"
 	"net/http"
 	"strings"
-	"time"
 
 	"ocx/internal/fossil"
-	"ocx/internal/record"
 	"ocx/internal/tool"
 )
 
@@ -26,7 +23,7 @@ func (s *Server) admit(r *http.Request) (tool.Caller, error) {
 		return tool.Caller{}, err
 	}
 	if token, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer "); ok {
-		return s.record.Bearer(ctx, token)
+		return s.bearer(ctx, token)
 	}
 	// Fossil drops the headers that tell where a request came from, so there a form needs its token.
 	if ext, ok := extensionOf(r); ok && ext.login != "" {
@@ -40,7 +37,7 @@ func (s *Server) admit(r *http.Request) (tool.Caller, error) {
 		return tool.Caller{Login: user.Login, Letters: string(user.Letters)}, err
 	}
 	if login, password, ok := r.BasicAuth(); ok {
-		user, err := repo.SignIn(ctx, login, password)
+		user, err := s.checkPassword(r, login, password)
 		if errors.Is(err, fossil.ErrBadLogin) {
 			err = tool.Errorf(tool.Unauthenticated, "the server does not know the login %.64q with that password", login)
 		}
@@ -61,25 +58,13 @@ func (s *Server) admit(r *http.Request) (tool.Caller, error) {
 	return tool.Caller{Letters: string(nobody.Letters)}, err
 }
 
-const (
-	signInPath = Path + "/sign-in/link"
-	signInLife = time.Hour
-)
-
-// SignInLink returns a link, on the server at base, that signs one browser in as login.
-func SignInLink(ctx context.Context, r *record.Record, base, login string) (string, error) {
-	code, err := r.Vault.NewSignIn(ctx, login, time.Now().Add(signInLife))
-	return base + signInPath + "?code=" + code, err
-}
-
 func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	login, err := s.record.Vault.UseSignIn(r.Context(), r.URL.Query().Get("code"))
 	if err == nil && login == "" {
-		http.Error(w, "This sign-in link has been used, or is over an hour old. `ocx up` prints a new one each time it starts.", http.StatusForbidden)
+		http.Error(w, "This sign-in link has been used, or has expired. `ocx open` makes a new one.", http.StatusForbidden)
 		return
 	}
-	ext, _ := extensionOf(r)
-	cookie := &http.Cookie{Name: s.record.Repo.CookieName(), Path: cmp.Or(ext.prefix, "/"), HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteLaxMode}
+	cookie := &http.Cookie{Name: s.record.Repo.CookieName(), Path: cmp.Or(prefixOf(r), "/"), HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteLaxMode}
 	if err == nil {
 		cookie.Value, cookie.Expires, err = s.record.Repo.NewCookie(r.Context(), login)
 	}

@@ -1,29 +1,30 @@
 // Package server is the front door of a served repository.
 //
 // It answers three things itself, all under the path at which Fossil would run OCX as a CGI: tools
-// as JSON, the calls of nodes, and sign-in links. Every other request goes to Fossil.
+// as JSON or as pages, the calls of nodes, and sign-in links. Every other request goes to Fossil.
 //
 // The package holds no rules. It finds out who is calling, and lets the record catch up first.
 package server
 
 import (
 	"context"
-	"errors"
 	"log/slog"
-	"net"
 	"net/http"
 	"sync"
-	"time"
 
 	"ocx/internal/api"
 	"ocx/internal/fossil"
+	"ocx/internal/gitmirror"
 	"ocx/internal/notify"
+	"ocx/internal/protocol"
 	"ocx/internal/record"
+	"ocx/internal/throttle"
 	"ocx/internal/tool"
+	"ocx/internal/web"
 )
 
 // Path is where the tools are, under a project's URL.
-const Path = "/ext/ocx2-cgi"
+const Path = protocol.ToolPath
 
 // Server serves one repository.
 type Server struct {
@@ -31,55 +32,41 @@ type Server struct {
 	tools  []*tool.Tool
 	log    *slog.Logger
 	mux    *http.ServeMux
+
+	throttle      throttle.Throttle
+	longPasswords sync.Map // by login: whether the password that it last signed in with was unguessable
 }
 
 // New returns the server of a record.
 func New(r *record.Record, tools []*tool.Tool, log *slog.Logger) *Server {
 	s := &Server{record: r, tools: tools, log: log, mux: http.NewServeMux()}
-	s.mux.Handle("/", confined(r.Repo.Handler(fossil.WebOptions{})))
+	s.mux.Handle("/", s.throttled(confined(r.Repo.Handler(fossil.WebOptions{}))))
 	s.mux.HandleFunc(Path, s.serveTool)
 	s.mux.HandleFunc(Path+"/{tool...}", s.serveTool)
-	s.mux.HandleFunc("GET "+signInPath, s.signIn)
+	s.mux.HandleFunc("GET "+Path+"/assets/{file}", web.ServeAsset)
+	s.mux.HandleFunc("GET "+record.SignInPath, s.signIn)
 	s.routeNodes()
 	s.routeMetrics()
 	s.routeLive()
+	s.routeGit()
+	s.routeMCP()
 	return s
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
 
-// Serve answers requests and keeps the record settled until ctx ends.
-func (s *Server) Serve(ctx context.Context, l net.Listener) error {
-	ctx, cancel := context.WithCancel(ctx)
-	var background sync.WaitGroup
+// keep starts what goes on between requests, until ctx ends.
+func (s *Server) keep(ctx context.Context, background *sync.WaitGroup) {
 	background.Go(func() { s.record.Follow(ctx, s.log) })
 	background.Go(func() { notify.Run(ctx, s.record, s.log) })
-	web := &http.Server{
-		Handler:           s,
-		BaseContext:       func(net.Listener) context.Context { return ctx }, // Ends the long polls.
-		ReadHeaderTimeout: 30 * time.Second,
-		IdleTimeout:       5 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
-	}
-	served := make(chan error, 1)
-	go func() { served <- web.Serve(l) }()
-	var err error
-	select {
-	case err = <-served:
-	case <-ctx.Done():
-	}
-	cancel()
-	// Writes under way get a moment to finish; any that do not are safe to repeat.
-	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer stop()
-	if web.Shutdown(grace) != nil {
-		err = errors.Join(err, web.Close())
-	}
-	background.Wait()
-	return err
+	background.Go(func() { gitmirror.Follow(ctx, s.record, s.log) })
 }
 
 func (s *Server) serveTool(w http.ResponseWriter, r *http.Request) {
+	if !wantsJSON(r) {
+		s.servePage(w, r)
+		return
+	}
 	name := r.PathValue("tool")
 	caller, err := s.admit(r)
 	if err != nil {
@@ -107,9 +94,16 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, name string, err e
 
 // baseURL returns the project's URL as the caller reached it.
 func baseURL(r *http.Request) string {
-	ext, _ := extensionOf(r)
 	if r.TLS != nil {
-		return "https://" + r.Host + ext.prefix
+		return "https://" + r.Host + prefixOf(r)
 	}
-	return "http://" + r.Host + ext.prefix
+	return "http://" + r.Host + prefixOf(r)
+}
+
+// prefixOf returns the project's path on its host: "" at the top.
+func prefixOf(r *http.Request) string {
+	if ext, ok := extensionOf(r); ok {
+		return ext.prefix
+	}
+	return fossil.Prefix(r.Context())
 }

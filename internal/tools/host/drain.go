@@ -29,7 +29,7 @@ func drain(_ context.Context, call *tool.Call, in drainInput) (drainResult, erro
 	if err != nil {
 		return result, err
 	}
-	if !runstate.Node(dir).Exists() {
+	if !runstate.Nodes(dir).Exists() {
 		return result, tool.Errorf(tool.NotFound, "no daemon has ever run in %s", dir).WithFix("run this on the node, with the --root that its daemon has")
 	}
 	if runstate.Draining(dir) != result.Draining {
@@ -49,6 +49,8 @@ func drain(_ context.Context, call *tool.Call, in drainInput) (drainResult, erro
 	for _, folder := range folders {
 		if watcher, _ := folder.LiveWatcher(); watcher != nil {
 			watcher.Close()
+			result.Running = append(result.Running, folder.Run())
+		} else if folder.Job().Exists() {
 			result.Running = append(result.Running, folder.Run())
 		}
 	}

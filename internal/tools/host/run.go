@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"slices"
 
 	"ocx/internal/protocol"
 	"ocx/internal/runstate"
@@ -32,7 +33,7 @@ func run(ctx context.Context, call *tool.Call, in runInput) (runResult, error) {
 	if err != nil {
 		return runResult{}, err
 	}
-	node, err := runstate.Node(dir).Load()
+	nodes, err := runstate.Nodes(dir).Load()
 	short := protocol.Short(s.Run)
 	switch {
 	case err != nil:
@@ -41,7 +42,7 @@ func run(ctx context.Context, call *tool.Call, in runInput) (runResult, error) {
 		return runResult{}, tool.Errorf(tool.Conflict, "run %s is not waiting: it is %s", short, s.State).WithFix("ocx status %s", short)
 	case !s.Manual:
 		return runResult{}, tool.Errorf(tool.Conflict, "run %s is not manual, so its node starts it unasked", short).WithFix("ocx status %s", short)
-	case node != s.Node:
+	case !slices.Contains(nodes, s.Node):
 		return runResult{}, tool.Errorf(tool.Conflict, "run %s is for the node %s, whose daemon does not use %s", short, s.Node, dir).
 			WithFix("run this on that node, with the --root of its daemon")
 	}

@@ -27,6 +27,7 @@ var Environment = tool.Define(tool.Spec{
 type environmentInput struct {
 	Allow      []string `json:"allow,omitempty" doc:"as an admin, let runs reach this HOST or HOST:PORT"`
 	Program    []string `json:"program,omitempty" doc:"as an admin, give runs this program of the node's, by name or by full path"`
+	Node       []string `json:"node,omitempty" doc:"as an admin, let this node take others' runs of open patterns, and so see their secrets"`
 	Draft      bool     `json:"draft,omitempty" doc:"as an admin, add what the page lacks, judging by the files in this folder and the toolchains on this machine"`
 	DraftText  string   `json:"draft_text,omitempty" arg:"hidden"`
 	DraftNotes []string `json:"draft_notes,omitempty" arg:"hidden"`
@@ -67,7 +68,7 @@ func (in *environmentInput) Prepare(ctx context.Context, dir string) error {
 
 func environment(ctx context.Context, call *tool.Call, in environmentInput) (result EnvironmentResult, err error) {
 	r := record.Of(call)
-	if in.Draft || len(in.Allow)+len(in.Program) > 0 {
+	if in.Draft || len(in.Allow)+len(in.Program)+len(in.Node) > 0 {
 		result, err = addToEnvironment(ctx, call, in)
 	} else {
 		result.Environment, err = r.Environment(ctx)
@@ -99,6 +100,11 @@ func addToEnvironment(ctx context.Context, call *tool.Call, in environmentInput)
 	more, err := in.additions()
 	if err != nil {
 		return result, err
+	}
+	for _, node := range in.Node {
+		if _, err := chooseNode(ctx, r, node); err != nil {
+			return result, err
+		}
 	}
 	// Of two changes at once, in whatever processes, the second must see the first. One takes a moment.
 	waiting, cancel := context.WithTimeout(ctx, time.Minute)
@@ -138,7 +144,7 @@ func addToEnvironment(ctx context.Context, call *tool.Call, in environmentInput)
 }
 
 func (in environmentInput) additions() (protocol.Environment, error) {
-	more := protocol.Environment{Programs: in.Program}
+	more := protocol.Environment{Programs: in.Program, Nodes: in.Node}
 	for _, host := range in.Allow {
 		more.Allow = append(more.Allow, strings.ToLower(strings.TrimSpace(host)))
 	}

@@ -24,11 +24,12 @@ type dispatch struct {
 
 // sent is the result of sending a run.
 type sent struct {
-	Run     string `json:"run" doc:"its hash"`
-	URL     string `json:"url"`
-	Node    string `json:"node"`
-	Session bool   `json:"session,omitempty" doc:"whether it hears replies"`
-	Manual  bool   `json:"manual,omitempty"`
+	Run     string  `json:"run" doc:"its hash"`
+	URL     string  `json:"url"`
+	Node    string  `json:"node"`
+	Session bool    `json:"session,omitempty" doc:"whether it hears replies"`
+	Manual  bool    `json:"manual,omitempty"`
+	Bounds  *Bounds `json:"bounds,omitempty" doc:"of a dry run: what the run could do"`
 	talk.Answer
 }
 
@@ -55,10 +56,11 @@ func (d dispatch) send(ctx context.Context, call *tool.Call) (sent, error) {
 		post = r.NewReply(sender, d.place, d.replyTo, text)
 	}
 	hash, err := r.Send(ctx, call, sender, fmt.Sprintf("send %s a run of %s as %s", d.node, d.patternName(), sender.Login), post)
-	if d.place.ID == "" {
-		d.place.ID = hash
+	result := sent{Run: hash, URL: protocol.RunURL(call.URL, hash), Node: d.node, Session: d.spec.Process.Session, Manual: d.spec.Manual}
+	if call.DryRun {
+		result.Bounds = boundsOf(d.spec, d.spec.Process.User)
 	}
-	return sent{Run: hash, URL: d.place.URL(call.URL), Node: d.node, Session: d.spec.Process.Session, Manual: d.spec.Manual}, err
+	return result, err
 }
 
 func (d dispatch) patternName() string {
@@ -86,13 +88,24 @@ func chooseNode(ctx context.Context, r *record.Record, wish string) (string, err
 	case len(nodes) == 0:
 		return "", tool.Errorf(tool.Setup, "this project has no node: no login holds the letter N").WithFix("ocx up %s", tool.Quote(r.Repo.Path))
 	case wish == "" && len(nodes) > 1:
-		return "", tool.Errorf(tool.Invalid, "this project has several nodes; choose one with --node: %s", strings.Join(nodes, ", "))
+		return usualNode(ctx, r, nodes)
 	case wish == "":
 		return nodes[0], nil
 	case !slices.Contains(nodes, wish):
 		return "", tool.Errorf(tool.NotFound, "%.64q is no node; %s", wish, suggest.Hint(wish, nodes))
 	}
 	return wish, nil
+}
+
+// usualNode returns the one of several nodes that the environment names, so that a new node changes
+// nothing for senders until an admin trusts it.
+func usualNode(ctx context.Context, r *record.Record, nodes []string) (string, error) {
+	environment, _ := r.Environment(ctx) // One that cannot be read names none.
+	named := slices.DeleteFunc(environment.Nodes, func(node string) bool { return !slices.Contains(nodes, node) })
+	if len(named) != 1 {
+		return "", tool.Errorf(tool.Invalid, "this project has several nodes; choose one with --node: %s", strings.Join(nodes, ", "))
+	}
+	return named[0], nil
 }
 
 func (s *sent) wait(ctx context.Context, call *tool.Call, remote tool.Remote, wanted bool) (err error) {
