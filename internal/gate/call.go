@@ -30,6 +30,7 @@ type call struct {
 	name    string
 	service protocol.Service
 	model   bool // whether it may spend tokens
+	main    bool // whether it is an agent's own turn, rather than a request on the side
 
 	ctx    context.Context // of the request to the service
 	cancel context.CancelCauseFunc
@@ -87,7 +88,7 @@ func (c *call) send(target string, body []byte) (response *http.Response) {
 		return nil
 	}
 	if c.model {
-		c.number = c.gate.begun.Add(1)
+		c.number, c.main = c.gate.begun.Add(1), meter.OffersTools(body)
 	}
 	c.patiently(func() { response, err = c.gate.services.RoundTrip(request) }) //nolint:bodyclose // the caller closes it
 	switch {
@@ -211,7 +212,7 @@ func (c *call) settle(trouble string) {
 func (c *call) noteOutcome(trouble string) {
 	// A call that its caller gave up for a newer one no longer says how things stand.
 	if c.caller.Context().Err() == nil || c.number == c.gate.begun.Load() {
-		c.gate.noteOutcome(c.name, trouble)
+		c.gate.noteOutcome(c.name, c.main, trouble)
 		c.gate.changed()
 	}
 }

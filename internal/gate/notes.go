@@ -23,23 +23,27 @@ type Trouble struct {
 type notes struct {
 	mu      sync.Mutex // guards the rest
 	trouble Trouble
+	main    bool // whether a main call has failed, and none has succeeded since
 	denied  []string
 }
 
-// Trouble returns the outcome of the latest model call, if that failed.
+// Trouble returns the latest failure of a model call, unless a success has made up for it.
 func (g *Gate) Trouble() (Trouble, bool) {
 	g.notes.mu.Lock()
 	defer g.notes.mu.Unlock()
 	return g.notes.trouble, g.notes.trouble.Words != ""
 }
 
-// noteOutcome takes "" for a success.
-func (g *Gate) noteOutcome(service, trouble string) {
+// noteOutcome takes "" for a success. A request on the side may go to another model or service, so
+// its success makes up only for the failure of its like.
+func (g *Gate) noteOutcome(service string, main bool, trouble string) {
 	g.notes.mu.Lock()
 	defer g.notes.mu.Unlock()
-	g.notes.trouble = Trouble{}
-	if trouble != "" {
-		g.notes.trouble = Trouble{Service: service, Time: time.Now(), Words: trouble}
+	switch n := &g.notes; {
+	case trouble != "":
+		n.trouble, n.main = Trouble{Service: service, Time: time.Now(), Words: trouble}, n.main || main
+	case main || !n.main && service == n.trouble.Service:
+		n.trouble, n.main = Trouble{}, false
 	}
 }
 

@@ -255,6 +255,29 @@ func TestTrouble(t *testing.T) {
 	}
 }
 
+func TestASideRequestHidesNoTrouble(t *testing.T) {
+	const side = `{"tools":[],"input":"Name this."}`
+	for _, main := range []string{`{"input":"Go.","tools": [{"name":"shell"}]}`, `{"input":[{"tools":[{"name":"shell"}]}]}`} {
+		g, model := startService(t, Config{}, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.RawQuery == "fail" {
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+		})
+		for i, step := range []struct {
+			body, query string
+			troubled    bool
+		}{
+			{main, "fail", true}, {side, "", true}, {side, "fail", true}, {side, "", true}, {main, "", false},
+			{side, "fail", true}, {side, "", false}, {side, "fail", true}, {main, "", false},
+		} {
+			ask(t, "POST "+model+"/v1/messages?"+step.query, step.body)
+			if _, troubled := g.Trouble(); troubled != step.troubled {
+				t.Errorf("%s: after step %d, troubled is %t", main, i, troubled)
+			}
+		}
+	}
+}
+
 func TestHang(t *testing.T) {
 	g, model := startService(t, Config{Patience: 200 * time.Millisecond}, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.RawQuery == "late" {

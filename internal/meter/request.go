@@ -17,6 +17,18 @@ func IsModelCall(method, path string) bool {
 
 func endsIn(path, end string) bool { return strings.HasSuffix(strings.TrimRight(path, "/"), end) }
 
+// OffersTools reports whether the body of a model call offers the model tools. An agent's own turns do,
+// and what it asks on the side, such as a title, does not.
+func OffersTools(body []byte) bool {
+	type offer struct{ Tools []struct{} }
+	var call struct {
+		offer
+		Input []offer // OpenAI's responses take tools there too
+	}
+	_ = json.Unmarshal(body, &call) // what has another shape is passed over
+	return len(call.Tools) > 0 || slices.ContainsFunc(call.Input, func(o offer) bool { return len(o.Tools) > 0 })
+}
+
 // AskForUsage returns the body to send for a model call. A streamed completion
 // gives no count unless it is asked to; any other body is returned as it is.
 func AskForUsage(path string, body []byte) []byte {
