@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"ocx/internal/authority"
 	"ocx/internal/fossil"
+	"ocx/internal/fossil/artifact"
 	"ocx/internal/protocol"
 	"ocx/internal/store"
 	"ocx/internal/tool"
@@ -63,7 +65,7 @@ func (r *Record) Claim(ctx context.Context, node string, claim protocol.Claim) (
 	if claim.ID == "" || owed || run.State.Attempt != claim.Number || !run.State.Claimable() && run.State.Phase != protocol.Running {
 		return protocol.Grant{}, notOffered(run)
 	}
-	grant, err := r.grant(ctx, run, claim)
+	grant, err := r.grant(ctx, run, claim, "")
 	if kind := tool.KindOf(err); run.State.Claimable() && (kind == tool.Invalid || kind == tool.Refused || kind == tool.NotFound) {
 		why := err.Error()
 		if fix := tool.FixOf(err); fix != "" {
@@ -77,25 +79,62 @@ func (r *Record) Claim(ctx context.Context, node string, claim protocol.Claim) (
 
 	var opened vault.Once
 	if run.State.Claimable() {
-		values := protocol.StartedValues{ProcessUser: grant.ProcessUser, Clone: claim.Clone, Checkin: grant.Checkin}
-		m := protocol.Message{Re: run.Hash, Started: &protocol.Started{Values: values, Time: time.Now().UTC().Format(time.RFC3339)}}
-		words := fmt.Sprintf("Run %s started on %s.", run.Hash, protocol.Inline(node))
-		opened, err = r.tell(ctx, run, openKey(run), claim.ID, run.Hash, m.Text(words))
+		opened, err = r.open(ctx, run, claim, grant)
 	} else {
 		opened, err = r.Vault.Logged(ctx, openKey(run))
 	}
 	if err != nil || opened.Owner != claim.ID {
 		return protocol.Grant{}, cmp.Or(err, notOffered(run))
 	}
-	return grant, nil
+	// If the claim is a repeated one, its branch may have moved on since `started` was written.
+	_, m, err := r.Message(ctx, opened.Hash)
+	if unsent, parseErr := artifact.Parse(opened.Unsent); parseErr == nil {
+		m = messageOf(unsent)
+	}
+	if m.Started != nil && m.Started.Values.Checkin != grant.Checkin {
+		return r.grant(ctx, run, claim, m.Started.Values.Checkin)
+	}
+	return grant, err
+}
+
+// open enters a claim's `started` for the run's present attempt, and returns the entry that won it.
+func (r *Record) open(ctx context.Context, run Run, claim protocol.Claim, grant protocol.Grant) (vault.Once, error) {
+	s, err := r.reporter(ctx, run)
+	if err != nil {
+		return vault.Once{}, err
+	}
+	values := protocol.StartedValues{ProcessUser: grant.ProcessUser, Clone: claim.Clone, Checkin: grant.Checkin}
+	m := protocol.Message{Re: run.Hash, Started: &protocol.Started{Values: values, Time: time.Now().UTC().Format(time.RFC3339)}}
+	started := r.NewReply(s, run.Place, run.Hash, m.Text(fmt.Sprintf("Run %s started on %s.", run.Hash, protocol.Inline(run.Node))))
+	if claim.Early {
+		return r.undertake(ctx, openKey(run), claim.ID, s, started)
+	}
+	return r.once(ctx, openKey(run), claim.ID, s, started)
+}
+
+// Begin puts the `started` of an early claim on the record, and passes on a stop that came before it.
+func (r *Record) Begin(ctx context.Context, node string, claim protocol.Claim) (protocol.Orders, error) {
+	run, err := r.heldBy(ctx, node, claim.Attempt)
+	if err != nil {
+		return protocol.Orders{}, err
+	}
+	opened, err := r.Vault.Logged(ctx, openKey(run))
+	if err != nil || claim.ID == "" || opened.Owner != claim.ID {
+		return protocol.Orders{}, cmp.Or(err, notOffered(run))
+	}
+	if err := r.finish(ctx, opened); err != nil {
+		return protocol.Orders{}, err
+	}
+	run, _, err = r.view().run(ctx, run.Hash)
+	return protocol.Orders{Asked: run.State.Asked}, err
 }
 
 func notOffered(run Run) error {
 	return tool.Errorf(tool.Conflict, "run %s is not there to be taken", protocol.Short(run.Hash))
 }
 
-// grant gathers all that a watcher needs to start a run.
-func (r *Record) grant(ctx context.Context, run Run, claim protocol.Claim) (g protocol.Grant, err error) {
+// grant gathers all that a watcher needs to start a run. settled is its check-in, if `started` has named one.
+func (r *Record) grant(ctx context.Context, run Run, claim protocol.Claim, settled string) (g protocol.Grant, err error) {
 	g = protocol.Grant{Sender: run.Sender.Login, Node: run.Node, Project: r.Repo.ProjectCode(), RepositoryName: r.Name()}
 	if g.Run, err = r.Spec(ctx, run); err != nil {
 		return g, err
@@ -109,9 +148,13 @@ func (r *Record) grant(ctx context.Context, run Run, claim protocol.Claim) (g pr
 	if g.Checkins, err = r.Vet(ctx, g.Run); err != nil {
 		return g, err
 	}
-	for _, step := range g.Run.Workspace {
+	g.Checkin = settled
+	for _, step := range slices.Backward(g.Run.Workspace) {
 		if step.Step == protocol.StepCheckout || step.Step == protocol.StepFiles {
-			g.Checkin = g.Checkins[g.Run.Source(step)]
+			source := g.Run.Source(step)
+			g.Checkin = cmp.Or(settled, g.Checkins[source])
+			g.Checkins[source] = g.Checkin
+			break
 		}
 	}
 	if g.Checkin == "" && g.Run.Checkin != "" {

@@ -107,6 +107,29 @@ func TestWhatACrashLeftUnsentIsSent(t *testing.T) {
 	}
 }
 
+func TestARepeatedClaimKeepsItsCheckin(t *testing.T) {
+	ctx, repo := t.Context(), fossiltest.New(t)
+	fossiltest.AddUser(t, repo, "node", "goN")
+	r, dir := reopen(t, repo.Path), fossiltest.Checkout(t, repo)
+	spec := protocol.Run{Layers: protocol.Layers{
+		Workspace: []protocol.Step{{Step: protocol.StepDirectory, At: "$$root$$/$$run$$"}, {Step: protocol.StepFiles, Into: "$$workspace$$/tree"}},
+		Sandbox:   &protocol.Sandbox{}, Process: protocol.Process{Command: []string{"true"}},
+	}}
+	post := r.NewThread(asAdmin, "A run", spec.Message("node", "").Text("A run."))
+	must(t, r.Write(ctx, asAdmin, post))
+	claim := protocol.Claim{Attempt: protocol.Attempt{Run: artifact.Hash(post.Encode()), Clone: "c"}, ID: "a"}
+	first, err := r.Claim(ctx, "node", claim)
+	must(t, err)
+
+	dir.Commit(map[string]string{"newer": "than the start"})
+	must(t, r.CatchUp(ctx))
+	again, err := r.Claim(ctx, "node", claim)
+	must(t, err)
+	if again.Checkin != first.Checkin || again.Checkins["trunk"] != first.Checkin {
+		t.Errorf("it started on %s, and is now granted %s with %v", first.Checkin, again.Checkin, again.Checkins)
+	}
+}
+
 func TestWithoutItsVaultAllIsHistory(t *testing.T) {
 	r, run := withRun(t)
 	must(t, r.Close())
@@ -114,5 +137,27 @@ func TestWithoutItsVaultAllIsHistory(t *testing.T) {
 	after, err := reopen(t, r.Repo.Path).Run(t.Context(), run.Hash)
 	if err != nil || after.State.Phase != protocol.Over || after.Sender.Party != authority.History {
 		t.Errorf("%+v, %v", after, err)
+	}
+}
+
+func TestAnEarlyClaimIsWonAtOnceAndBegunLater(t *testing.T) {
+	r, run := withRun(t)
+	ctx, attempt := t.Context(), protocol.Attempt{Run: run.Hash, Clone: "c"}
+	first, second := protocol.Claim{Attempt: attempt, ID: "first", Early: true}, protocol.Claim{Attempt: attempt, ID: "second", Early: true}
+	_, err := r.Claim(ctx, "node", first)
+	must(t, err)
+	_, claimErr := r.Claim(ctx, "node", second)
+	_, beginErr := r.Begin(ctx, "node", second)
+	if got := kinds(t, r, run); got != "run " || tool.KindOf(claimErr) != tool.Conflict || tool.KindOf(beginErr) != tool.Conflict {
+		t.Fatalf("the thread is %q, and the loser got %v and %v", got, claimErr, beginErr)
+	}
+	must(t, r.Write(ctx, asAdmin, r.NewReply(asAdmin, run.Place, run.Hash, protocol.Message{Re: run.Hash, Stop: &protocol.Stop{}}.Text("Stop."))))
+	for range 2 {
+		if orders, err := r.Begin(ctx, "node", first); err != nil || orders.Asked == nil {
+			t.Errorf("orders = %+v, %v", orders, err)
+		}
+	}
+	if got := kinds(t, r, run); got != "run stop started " {
+		t.Errorf("the thread is %q", got)
 	}
 }
