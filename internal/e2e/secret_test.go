@@ -8,9 +8,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"ocx/internal/ocxtest"
 	"ocx/internal/protocol"
+	"ocx/internal/record"
 	"ocx/internal/tool"
 )
 
@@ -130,6 +132,41 @@ func TestAPostOutlivesARefusedKey(t *testing.T) {
 	// One long process is not cut short, so its node speaks up by itself.
 	setSecret(t, p, "key", "a-stale-key")
 	p.Said(p.Send(p.SignedIn(callModel+"; cat", service, "process.session=true")), "cannot go on for now")
+}
+
+func TestAPostOutlivesABrokenStream(t *testing.T) {
+	t.Parallel()
+	p := ocxtest.Up(t)
+	var broke atomic.Bool
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `data: {"type":"message_start","message":{"model":"m","usage":{"input_tokens":9}}}`+"\n\n")
+		if w.(http.Flusher).Flush(); !broke.Swap(true) {
+			panic(http.ErrAbortHandler)
+		}
+		fmt.Fprint(w, `data: {"type":"message_stop"}`+"\n\n")
+	}))
+	t.Cleanup(provider.Close)
+	// After its own call has failed, this agent asks for something on the side, which succeeds.
+	run := p.Send(p.SignedIn(`asked=$(grep -o 'ask-[0-9]' | xargs); [ "$asked" ] || exit 0
+		curl -fsS -o /dev/null -d '{"tools":[{}]}' $$service:model$$/v1/messages && echo "answered $asked" || { `+callModel+`; exit 1; }`,
+		`process.services.model={"url":"`+provider.URL+`","meter":"anthropic"}`,
+		"process.session=true", "process.deliveries=start", "process.reply=stdout"))
+	p.Do("post", run, "ask-1")
+	p.Said(run, "broke off before its end")
+	p.Do("post", run, "ask-2")
+	p.Said(run, "answered ask-1 ask-2")
+}
+
+func TestUsageOutlivesItsRun(t *testing.T) {
+	t.Parallel()
+	p := ocxtest.Up(t)
+	r, err := record.Open(t.Context(), p.Repo.Path)
+	ocxtest.Must(t, err)
+	defer r.Close()
+	shunned := protocol.Attempt{Run: strings.Repeat("a", 64)}
+	ocxtest.Must(t, r.Vault.Spend(t.Context(), shunned, []protocol.Usage{{Model: "m", Calls: 1, Input: 900}}, time.Now()))
+	out, _ := p.Text("usage", "--by", "user")
+	ocxtest.Contains(t, out, "unknown", "900 in")
 }
 
 func TestTheAllowList(t *testing.T) {

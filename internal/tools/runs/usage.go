@@ -108,13 +108,13 @@ func usage(ctx context.Context, call *tool.Call, in usageInput) (usageResult, er
 	sums, objectives, total := map[string]protocol.Usage{}, map[string]string{}, protocol.Usage{}
 	for _, s := range spendings {
 		run, err := r.Run(ctx, s.Run)
-		if err != nil {
+		if err != nil && tool.KindOf(err) != tool.NotFound { // What a shunned run spent still counts.
 			return result, err
 		}
 		if authority.MayRead(caller, run.Place.Ticket) != nil {
 			continue
 		}
-		name := map[string]string{"run": s.Run, "user": run.Head, "model": cmp.Or(s.Model, "unknown"), "day": s.Day}[result.By]
+		name := map[string]string{"run": s.Run, "user": cmp.Or(run.Head, "unknown"), "model": cmp.Or(s.Model, "unknown"), "day": s.Day}[result.By]
 		sums[name], objectives[s.Run], total = sums[name].Add(s.Usage), run.Title, total.Add(s.Usage)
 	}
 	names := slices.Sorted(maps.Keys(sums))
