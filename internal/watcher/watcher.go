@@ -98,7 +98,11 @@ func Run(ctx context.Context, config Config) error {
 		w.Log.Info("the run is over", "workspace", w.Finish(ctx))
 		return nil
 	}
-	if err := w.takeRun(ctx); err != nil {
+	if err := w.takeRun(ctx); tool.KindOf(err) == tool.Conflict && !w.claim.Granted && !config.ByHand {
+		// It was refused or stopped, or another machine was quicker. The record says which.
+		w.Log.Info("there is nothing to watch", "why", err)
+		return nil
+	} else if err != nil {
 		return err
 	}
 	return w.watch(ctx)
