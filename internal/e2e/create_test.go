@@ -110,6 +110,8 @@ func TestRunOnATicket(t *testing.T) {
 	if row := p.Query(`SELECT title || '/' || status || '/' || (SELECT count(*) FROM ticketchng) FROM ticket`); row[0] != "It is slow/Open/5" {
 		t.Errorf("Fossil sees the ticket as %s", row)
 	}
+	out, _ = p.Text("thread", run)
+	ocxtest.Contains(t, out, "Ticket: It is slow", "Make it")
 	p.Do("stop", run)
 	if e, _ := p.Ended(run); e.Outcome != protocol.Stopped || e.By != p.Admin {
 		t.Errorf("ended = %+v", e)

@@ -31,6 +31,7 @@ type threadInput struct {
 }
 
 type threadResult struct {
+	Title string       `json:"title,omitempty" doc:"of a ticket"`
 	Posts []ThreadPost `json:"posts"`
 	More  bool         `json:"more" doc:"whether more follow the last of these"`
 	URL   string       `json:"url"`
@@ -85,6 +86,11 @@ func thread(ctx context.Context, call *tool.Call, in threadInput) (threadResult,
 		return threadResult{}, err
 	}
 	result := threadResult{Posts: []ThreadPost{}, URL: of.Place.URL(call.URL)}
+	if of.Place.Ticket {
+		if result.Title, err = r.Repo.TicketTitle(ctx, of.Place.ID); err != nil {
+			return result, err
+		}
+	}
 	if in.Last > 0 {
 		result.Earlier = max(0, len(posts)-in.Last)
 		posts = posts[result.Earlier:]
@@ -108,6 +114,9 @@ func thread(ctx context.Context, call *tool.Call, in threadInput) (threadResult,
 }
 
 func (r threadResult) Show(p *tool.Page) {
+	if r.Title != "" {
+		p.Heading("Ticket: %s", r.Title)
+	}
 	for _, post := range r.Posts {
 		post.show(p)
 	}
