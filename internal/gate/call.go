@@ -82,13 +82,16 @@ func (c *call) send(target string, body []byte) (response *http.Response) {
 		c.refuse(http.StatusForbidden, c.gate.redactor().String(err.Error()))
 		return nil
 	}
-	// Agents answer 400 by trying other models, and 401, 429 and 5xx by trying again.
-	if err := c.gate.ledger.admit(); err != nil {
-		c.refuse(http.StatusPaymentRequired, err.Error())
-		return nil
-	}
 	if c.model {
 		c.number, c.main = c.gate.begun.Add(1), meter.OffersTools(body)
+	}
+	// Agents answer 400 by trying other models, and 401, 429 and 5xx by trying again.
+	if err := c.gate.ledger.admit(); err != nil {
+		if c.model && !c.gate.HeldUntil().IsZero() {
+			c.noteOutcome(err.Error()) // The run goes on tomorrow, and what it was asked is still unanswered.
+		}
+		c.refuse(http.StatusPaymentRequired, err.Error())
+		return nil
 	}
 	c.patiently(func() { response, err = c.gate.services.RoundTrip(request) }) //nolint:bodyclose // the caller closes it
 	switch {

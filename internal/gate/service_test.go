@@ -187,6 +187,9 @@ func TestBudget(t *testing.T) {
 		if calls.Load() != 3 || isClosed(g.Exhausted()) != (budget.Tokens > 0) || g.HeldUntil().IsZero() != (budget.Tokens > 0) {
 			t.Errorf("%s: %d calls, exhausted %t, held until %v", name, calls.Load(), isClosed(g.Exhausted()), g.HeldUntil())
 		}
+		if trouble, _ := g.Trouble(); strings.Contains(trouble.Words, name) != (budget.TokensPerDay > 0) {
+			t.Errorf("%s: the trouble is %q", name, trouble.Words)
+		}
 	}
 }
 
