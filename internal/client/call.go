@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -64,7 +65,15 @@ func (c *Client) ask(ctx context.Context, nameAndQuery string, in, out any) (too
 	if err := encoder.Encode(in); err != nil {
 		return tool.Answer{}, fmt.Errorf("encoding a call: %w", err)
 	}
-	response, err := c.Do(ctx, http.MethodPost, toolPath+nameAndQuery, "application/json", &body)
+	answer, err := c.post(ctx, nameAndQuery, body.Bytes(), out)
+	if errors.Is(err, errFirstRequests) {
+		return c.post(ctx, nameAndQuery, body.Bytes(), out)
+	}
+	return answer, err
+}
+
+func (c *Client) post(ctx context.Context, nameAndQuery string, body []byte, out any) (tool.Answer, error) {
+	response, err := c.Do(ctx, http.MethodPost, toolPath+nameAndQuery, "application/json", bytes.NewReader(body))
 	if err != nil {
 		return tool.Answer{}, err
 	}

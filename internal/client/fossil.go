@@ -1,6 +1,8 @@
 package client
 
 import (
+	"bytes"
+	"errors"
 	"net/http"
 	"strings"
 
@@ -36,9 +38,15 @@ func addCookie(request *http.Request, name, value string) {
 	request.Header.Add("Cookie", name+"="+value)
 }
 
+// errFirstRequests is how Fossil fails one of two requests that are the first at an address. It has not
+// started the CGI, so the call can be made again.
+var errFirstRequests = errors.New("two first requests to Fossil met; try again")
+
 // fromFossil explains what a plain Fossil answers in place of its CGI. For any other response it returns nil.
 func (c *Client) fromFossil(response *http.Response, body []byte) error {
 	switch {
+	case response.StatusCode >= http.StatusBadRequest && bytes.Contains(body, []byte("baseurl:")) && bytes.Contains(body, []byte("UNIQUE")):
+		return tool.Errorf(tool.Unavailable, "%w", errFirstRequests)
 	case response.StatusCode == http.StatusUnauthorized && len(body) == 0 && c.credentials.Login != "":
 		return tool.Errorf(tool.Unauthenticated, "Fossil at %s does not know the login %q with that password", c.URL(), c.credentials.Login).
 			WithFix("give --credentials FILE with the password itself; a plain Fossil does not take the hash that a clone saves")

@@ -13,6 +13,9 @@ func (r *Record) Limits(ctx context.Context, node string, claim protocol.Claim) 
 	if err != nil {
 		return protocol.Limits{}, err
 	}
+	if _, owed := run.owed(); owed || !run.State.Claimable() || run.State.Attempt != claim.Number {
+		return protocol.Limits{}, notOffered(run) // The node's list is stale, and a job would be wasted.
+	}
 	spec, err := r.Spec(ctx, run)
 	if err == nil && run.Trust == authority.Isolated {
 		spec, err = isolate(spec, claim)
