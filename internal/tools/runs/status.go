@@ -34,6 +34,8 @@ type statusResult struct {
 	Runs  []RunStatus `json:"runs"`
 
 	Nodes []pool.Machine `json:"nodes" doc:"each machine that has asked for work in the last week; none for a visitor or a run"`
+
+	Details *Details `json:"details,omitempty" doc:"of a run that was named"`
 }
 
 // RunStatus is where one run stands.
@@ -101,6 +103,8 @@ func status(ctx context.Context, call *tool.Call, in statusInput) (statusResult,
 		s.place(placement, run)
 		if s.URL = protocol.RunURL(call.URL, run.Hash); !result.One {
 			s.Output = nil
+		} else if result.Details, err = detailsOf(ctx, call, caller, run); err != nil {
+			return result, err
 		}
 		result.Runs = append(result.Runs, s)
 	}
@@ -130,7 +134,7 @@ func statusOf(ctx context.Context, r *record.Record, run record.Run) (RunStatus,
 		s.State, s.Detail = protocol.Waiting, fmt.Sprintf("to restart after %s", state.BackOff())
 	case protocol.Running:
 		s.Activity = protocol.Working
-		if progress.Run != "" && progress.Number == state.Attempt {
+		if progress.Run != "" && progress.Number == state.Attempt && progress.Activity != protocol.Queued {
 			s.Activity, s.Since, s.Detail = progress.Activity, progress.Since, progress.Detail
 		}
 		if state.Asked != nil {
@@ -145,6 +149,9 @@ func statusOf(ctx context.Context, r *record.Record, run record.Run) (RunStatus,
 			out := protocol.OutputIn(words)
 			s.Ended, s.Output, s.Detail = m.Ended, &out, m.Ended.Summary()
 		}
+	}
+	if state.Claimable() && progress.Activity == protocol.Queued && progress.Number == state.Attempt {
+		s.Activity, s.Detail = protocol.Queued, "in the cluster's queue: "+progress.Detail
 	}
 	if run.Session && state.Phase != protocol.Over {
 		s.Hears = authority.Audience(run.Run)
