@@ -29,6 +29,11 @@ func (c *Client) Claim(ctx context.Context, claim protocol.Claim) (protocol.Gran
 	return nodeCall[protocol.Grant](ctx, c, "claim", claim)
 }
 
+// Begin returns once the `started` of an early claim is on the record, with any stop that came before.
+func (c *Client) Begin(ctx context.Context, claim protocol.Claim) (protocol.Orders, error) {
+	return nodeCall[protocol.Orders](ctx, c, "begin", claim)
+}
+
 // Limits returns the limits that the claim would be granted. It fails with tool.Refused if the claim would.
 func (c *Client) Limits(ctx context.Context, claim protocol.Claim) (protocol.Limits, error) {
 	return nodeCall[protocol.Limits](ctx, c, "limits", claim)

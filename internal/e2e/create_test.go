@@ -25,7 +25,7 @@ func TestFirstRun(t *testing.T) {
 	if status != 0 {
 		t.Fatalf("exit %d:\n%s", status, out)
 	}
-	ocxtest.Contains(t, out, "hello from run-", "exited 0", p.URL+"/forumpost/")
+	ocxtest.Contains(t, out, "hello from run-", "exited 0", p.URL+"/ext/ocx2-cgi/status?run=")
 
 	out, status = p.Text("create", "echo oops >&2; exit 3", "--pattern", "shell", "--wait")
 	if status != 1 {

@@ -60,11 +60,15 @@ type Claim struct {
 	Attempt
 	ID string `json:"id"`
 
+	// Early asks for the grant as soon as the run is won, before its `started` is on the record, so that
+	// the sandbox can be built meanwhile. No program may start until the call "begin" has answered.
+	Early bool `json:"early,omitempty"`
+
 	RSenders      RSenders `json:"r_senders,omitzero"`        // what the node allows, if the run is isolated
 	RSendersFault string   `json:"r_senders_fault,omitempty"` // why that could not be read
 }
 
-// Grant lets a watcher start a run. Its `started` is on the record.
+// Grant lets a watcher start a run. Unless the claim was early, its `started` is on the record.
 type Grant struct {
 	Run            Run               `json:"run"` // checked, with its parameters chosen
 	Sender         string            `json:"sender"`

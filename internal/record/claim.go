@@ -10,6 +10,7 @@ import (
 
 	"ocx/internal/authority"
 	"ocx/internal/fossil"
+	"ocx/internal/fossil/artifact"
 	"ocx/internal/protocol"
 	"ocx/internal/store"
 	"ocx/internal/tool"
@@ -78,10 +79,7 @@ func (r *Record) Claim(ctx context.Context, node string, claim protocol.Claim) (
 
 	var opened vault.Once
 	if run.State.Claimable() {
-		values := protocol.StartedValues{ProcessUser: grant.ProcessUser, Clone: claim.Clone, Checkin: grant.Checkin}
-		m := protocol.Message{Re: run.Hash, Started: &protocol.Started{Values: values, Time: time.Now().UTC().Format(time.RFC3339)}}
-		words := fmt.Sprintf("Run %s started on %s.", run.Hash, protocol.Inline(node))
-		opened, err = r.tell(ctx, run, openKey(run), claim.ID, run.Hash, m.Text(words))
+		opened, err = r.open(ctx, run, claim, grant)
 	} else {
 		opened, err = r.Vault.Logged(ctx, openKey(run))
 	}
@@ -90,10 +88,45 @@ func (r *Record) Claim(ctx context.Context, node string, claim protocol.Claim) (
 	}
 	// If the claim is a repeated one, its branch may have moved on since `started` was written.
 	_, m, err := r.Message(ctx, opened.Hash)
+	if unsent, parseErr := artifact.Parse(opened.Unsent); parseErr == nil {
+		m = messageOf(unsent)
+	}
 	if m.Started != nil && m.Started.Values.Checkin != grant.Checkin {
 		return r.grant(ctx, run, claim, m.Started.Values.Checkin)
 	}
 	return grant, err
+}
+
+// open enters a claim's `started` for the run's present attempt, and returns the entry that won it.
+func (r *Record) open(ctx context.Context, run Run, claim protocol.Claim, grant protocol.Grant) (vault.Once, error) {
+	s, err := r.reporter(ctx, run)
+	if err != nil {
+		return vault.Once{}, err
+	}
+	values := protocol.StartedValues{ProcessUser: grant.ProcessUser, Clone: claim.Clone, Checkin: grant.Checkin}
+	m := protocol.Message{Re: run.Hash, Started: &protocol.Started{Values: values, Time: time.Now().UTC().Format(time.RFC3339)}}
+	started := r.NewReply(s, run.Place, run.Hash, m.Text(fmt.Sprintf("Run %s started on %s.", run.Hash, protocol.Inline(run.Node))))
+	if claim.Early {
+		return r.undertake(ctx, openKey(run), claim.ID, s, started)
+	}
+	return r.once(ctx, openKey(run), claim.ID, s, started)
+}
+
+// Begin puts the `started` of an early claim on the record, and passes on a stop that came before it.
+func (r *Record) Begin(ctx context.Context, node string, claim protocol.Claim) (protocol.Orders, error) {
+	run, err := r.heldBy(ctx, node, claim.Attempt)
+	if err != nil {
+		return protocol.Orders{}, err
+	}
+	opened, err := r.Vault.Logged(ctx, openKey(run))
+	if err != nil || claim.ID == "" || opened.Owner != claim.ID {
+		return protocol.Orders{}, cmp.Or(err, notOffered(run))
+	}
+	if err := r.finish(ctx, opened); err != nil {
+		return protocol.Orders{}, err
+	}
+	run, _, err = r.view().run(ctx, run.Hash)
+	return protocol.Orders{Asked: run.State.Asked}, err
 }
 
 func notOffered(run Run) error {

@@ -139,3 +139,25 @@ func TestWithoutItsVaultAllIsHistory(t *testing.T) {
 		t.Errorf("%+v, %v", after, err)
 	}
 }
+
+func TestAnEarlyClaimIsWonAtOnceAndBegunLater(t *testing.T) {
+	r, run := withRun(t)
+	ctx, attempt := t.Context(), protocol.Attempt{Run: run.Hash, Clone: "c"}
+	first, second := protocol.Claim{Attempt: attempt, ID: "first", Early: true}, protocol.Claim{Attempt: attempt, ID: "second", Early: true}
+	_, err := r.Claim(ctx, "node", first)
+	must(t, err)
+	_, claimErr := r.Claim(ctx, "node", second)
+	_, beginErr := r.Begin(ctx, "node", second)
+	if got := kinds(t, r, run); got != "run " || tool.KindOf(claimErr) != tool.Conflict || tool.KindOf(beginErr) != tool.Conflict {
+		t.Fatalf("the thread is %q, and the loser got %v and %v", got, claimErr, beginErr)
+	}
+	must(t, r.Write(ctx, asAdmin, r.NewReply(asAdmin, run.Place, run.Hash, protocol.Message{Re: run.Hash, Stop: &protocol.Stop{}}.Text("Stop."))))
+	for range 2 {
+		if orders, err := r.Begin(ctx, "node", first); err != nil || orders.Asked == nil {
+			t.Errorf("orders = %+v, %v", orders, err)
+		}
+	}
+	if got := kinds(t, r, run); got != "run stop started " {
+		t.Errorf("the thread is %q", got)
+	}
+}

@@ -20,15 +20,20 @@ func closeKey(run Run) string { return fmt.Sprintf("%s/%d/close", run.Hash, run.
 // once writes a unless the key is taken, and returns the entry that holds the key. Either way,
 // that entry's artifact is on the record when once returns.
 func (r *Record) once(ctx context.Context, key, owner string, s authority.Sender, a *artifact.Artifact) (vault.Once, error) {
-	parcel, err := r.Check(ctx, s, a)
-	if err != nil {
-		return vault.Once{}, err
-	}
-	o, err := r.Vault.Log(ctx, vault.Once{Key: key, Owner: owner, Sender: s, Hash: parcel.Hash(), Unsent: parcel.blob.Content})
+	o, err := r.undertake(ctx, key, owner, s, a)
 	if err != nil {
 		return o, err
 	}
 	return o, r.finish(ctx, o)
+}
+
+// undertake is the first half of once: it settles who holds the key, and pushes nothing.
+func (r *Record) undertake(ctx context.Context, key, owner string, s authority.Sender, a *artifact.Artifact) (vault.Once, error) {
+	parcel, err := r.Check(ctx, s, a)
+	if err != nil {
+		return vault.Once{}, err
+	}
+	return r.Vault.Log(ctx, vault.Once{Key: key, Owner: owner, Sender: s, Hash: parcel.Hash(), Unsent: parcel.blob.Content})
 }
 
 // finish pushes what an entry has left unsent.

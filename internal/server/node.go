@@ -21,6 +21,7 @@ const maxNodeCall = 7 * protocol.MaxPost
 func (s *Server) routeNodes() {
 	route(s, "work", s.record.Work)
 	route(s, "claim", s.record.Claim)
+	route(s, "begin", s.record.Begin)
 	route(s, "limits", s.record.Limits)
 	route(s, "orders", s.record.Orders)
 	route(s, "feed", s.record.Feed)

@@ -70,7 +70,7 @@ func (w *watcher) execute(ctx context.Context, p program) (ended protocol.Ended,
 			err = stuckError{closeErr}
 		}
 	}()
-	if err := context.Cause(ctx); err != nil {
+	if err := w.mayStart(ctx); err != nil {
 		return ended, err
 	}
 	if p.typist != nil {

@@ -73,6 +73,9 @@ func (w *watcher) markEnding(ended protocol.Ended) {
 
 // awaitOrders returns why the attempt must end, once the server says so. Meanwhile it answers summonses.
 func (w *watcher) awaitOrders(ctx context.Context) error {
+	if err := w.confirm(ctx); err != nil {
+		return err
+	}
 	for {
 		asked := time.Now()
 		orders, err := retry.Do(ctx, w.Log, "ask for orders", func() (protocol.Orders, error) {

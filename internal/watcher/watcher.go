@@ -6,8 +6,8 @@
 // [runstate.Folder].
 //
 // Invariants:
-//   - The grant is on disk before anything of the attempt runs, and no watcher takes up an attempt
-//     that has been granted. So no program starts twice.
+//   - The `started` is on the record and the grant on disk before any program runs, and no watcher
+//     takes up an attempt that has been granted. So no program starts twice.
 //   - Whatever ends an attempt from outside (a stop, the wall, a signal) cancels one context, whose
 //     cause says how. That context is checked before each program starts.
 //   - The run's files are looked at only when nothing of its sandbox is left.
@@ -15,6 +15,7 @@
 package watcher
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -52,6 +53,8 @@ type watcher struct {
 	slot  *runstate.Slot // nil or released while the run holds none
 	claim runstate.Claim
 	grant protocol.Grant
+
+	started chan struct{} // closed once the `started` is on the record and the grant on disk
 
 	reports *reporter
 	space   *workspace.Workspace
@@ -136,15 +139,45 @@ func (w *watcher) takeRun(ctx context.Context) (err error) {
 	if w.claim.Granted {
 		return tool.Errorf(tool.Conflict, "run %s has been started here already", protocol.Short(w.Run))
 	}
+	early := w.claim.Claim
+	early.Early = true
 	w.grant, err = retry.Do(ctx, w.Log, "claim the run", func() (protocol.Grant, error) {
-		return w.Client.Claim(ctx, w.claim.Claim)
+		return w.Client.Claim(ctx, early)
 	}, tool.Conflict, tool.NotFound, tool.Invalid, tool.Refused, tool.Unauthenticated)
 	if err != nil {
 		return fmt.Errorf("claiming run %s: %w", protocol.Short(w.Run), err)
 	}
 	w.claim.Granted, w.claim.Keep = true, w.grant.Run.Process.Keep
 	w.claim.StdoutFrom, w.claim.StderrFrom = w.Folder.Stdout().End(), w.Folder.Stderr().End()
-	return file.Jot(w.claim)
+	w.started = make(chan struct{})
+	return nil
+}
+
+// confirm has the server put the claim's `started` on the record, and then lets programs start.
+func (w *watcher) confirm(ctx context.Context) error {
+	orders, err := retry.Do(ctx, w.Log, "begin the run", func() (protocol.Orders, error) {
+		return w.Client.Begin(ctx, w.claim.Claim)
+	}, tool.Conflict, tool.NotFound)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), errGone)
+	}
+	if err := w.Folder.Claim().Jot(w.claim); err != nil {
+		return err
+	}
+	if orders.Asked != nil {
+		return ending(orders.Asked.Ended())
+	}
+	close(w.started)
+	return nil
+}
+
+// mayStart waits until a program may start, and returns why none may if the attempt ends first.
+func (w *watcher) mayStart(ctx context.Context) error {
+	select {
+	case <-w.started:
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
 }
 
 // watch sees a granted attempt to its end.
@@ -156,6 +189,7 @@ func (w *watcher) watch(ctx context.Context) error {
 	life, over := w.begin(ctx)
 	go w.progress.send(life, w.Client.Progress)
 	err := w.work(life)
+	_ = w.mayStart(life) // an `ended` needs its `started`, however soon the work failed
 	w.links.final()
 	w.slot.Release()
 	ended, gone := over(err)
