@@ -161,3 +161,35 @@ func TestAnEarlyClaimIsWonAtOnceAndBegunLater(t *testing.T) {
 		t.Errorf("the thread is %q", got)
 	}
 }
+
+func TestWordsThatOvertakeBeginAreKept(t *testing.T) {
+	r, run := withRun(t)
+	ctx, attempt := t.Context(), protocol.Attempt{Run: run.Hash, Clone: "c"}
+	_, err := r.Claim(ctx, "node", protocol.Claim{Attempt: attempt, ID: "first", Early: true})
+	must(t, err)
+	for _, activity := range []protocol.Activity{protocol.Idle, protocol.Queued} {
+		must(t, r.Progress(ctx, "node", protocol.Progress{Attempt: attempt, Activity: activity}))
+	}
+	if p, err := r.Vault.Progress(ctx, run.Hash); err != nil || p.Activity != protocol.Idle {
+		t.Errorf("the run is %q, %v; want idle", p.Activity, err)
+	}
+
+	refused := &protocol.Ended{Outcome: protocol.Refused}
+	_, err = r.Report(ctx, "node", protocol.Report{Attempt: protocol.Attempt{Run: run.Hash, Clone: "other"}, Ended: refused})
+	if tool.KindOf(err) != tool.Conflict {
+		t.Errorf("another machine's refusal got %v", err)
+	}
+	if got := kinds(t, r, run); got != "run started " {
+		t.Errorf("the thread is %q", got)
+	}
+
+	r, run = withRun(t)
+	attempt.Run = run.Hash
+	_, err = r.Claim(ctx, "node", protocol.Claim{Attempt: attempt, ID: "first", Early: true})
+	must(t, err)
+	_, err = r.Report(ctx, "node", protocol.Report{Attempt: attempt, Ended: &protocol.Ended{Outcome: protocol.Lost}})
+	must(t, err)
+	if got := kinds(t, r, run); got != "run started ended " {
+		t.Errorf("the thread is %q", got)
+	}
+}

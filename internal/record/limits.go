@@ -24,9 +24,12 @@ func (r *Record) Limits(ctx context.Context, node string, claim protocol.Claim) 
 }
 
 // takes reports whether a node's word fits the run as it stands. Word that it is queued can come late.
-func (run Run) takes(p protocol.Progress) bool {
-	if p.Activity == protocol.Queued {
-		return run.State.Claimable() && run.State.Attempt == p.Number
+// A watcher's can come before its `started`.
+func (r *Record) takes(ctx context.Context, run Run, p protocol.Progress) (bool, error) {
+	if !run.State.Claimable() || run.State.Attempt != p.Number {
+		return p.Activity != protocol.Queued && run.runningAs(p.Attempt), nil
 	}
-	return run.runningAs(p.Attempt)
+	opened, err := r.Vault.Logged(ctx, openKey(run))
+	won := opened.Owner != ""
+	return err == nil && won != (p.Activity == protocol.Queued), err
 }

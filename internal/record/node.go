@@ -26,6 +26,22 @@ func (r *Record) heldBy(ctx context.Context, node string, a protocol.Attempt) (R
 	return run, nil
 }
 
+// begun is heldBy, once the `started` of any early claim is on the record. A report can overtake the call "begin".
+func (r *Record) begun(ctx context.Context, node string, a protocol.Attempt) (Run, error) {
+	run, err := r.heldBy(ctx, node, a)
+	if err != nil || !run.State.Claimable() {
+		return run, err
+	}
+	opened, err := r.Vault.Logged(ctx, openKey(run))
+	if err != nil || opened.Owner == "" {
+		return run, err
+	}
+	if err := r.finish(ctx, opened); err != nil {
+		return run, err
+	}
+	return r.heldBy(ctx, node, a)
+}
+
 func (run Run) runningAs(a protocol.Attempt) bool {
 	return run.State.Phase == protocol.Running && run.State.Attempt == a.Number
 }
@@ -58,7 +74,10 @@ func (r *Record) Orders(ctx context.Context, node string, a protocol.Attempt) (o
 // Progress keeps a watcher's latest word on its run.
 func (r *Record) Progress(ctx context.Context, node string, p protocol.Progress) error {
 	run, err := r.heldBy(ctx, node, p.Attempt)
-	if err != nil || !run.takes(p) {
+	if err != nil {
+		return err
+	}
+	if fits, err := r.takes(ctx, run, p); !fits {
 		return err
 	}
 	defer r.waits.wake(map[string]bool{progressOf: true, progressOf + run.Hash: true}, false)
@@ -67,7 +86,7 @@ func (r *Record) Progress(ctx context.Context, node string, p protocol.Progress)
 
 // Report puts a watcher's report on the record, once however often it is sent.
 func (r *Record) Report(ctx context.Context, node string, report protocol.Report) (protocol.Reported, error) {
-	run, err := r.heldBy(ctx, node, report.Attempt)
+	run, err := r.begun(ctx, node, report.Attempt)
 	if err != nil {
 		return protocol.Reported{}, err
 	}
