@@ -70,11 +70,13 @@ func (n *login) takeRuns(ctx context.Context, file string, s *shift) (err error)
 		return err
 	}
 
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	var background sync.WaitGroup
 	defer background.Wait()
 	l := newLoop(n, &background, work, folders)
 	l.disk, l.sweeper.due = disk, true
-	background.Go(func() { n.followWork(ctx, work.Digest, l) })
+	background.Go(func() { cancel(n.followWork(ctx, work.Digest, l)) })
 	background.Go(func() {
 		for {
 			select {
@@ -86,7 +88,7 @@ func (n *login) takeRuns(ctx context.Context, file string, s *shift) (err error)
 		}
 	})
 	l.run(ctx)
-	return nil
+	return context.Cause(ctx)
 }
 
 // whose reports whether a run on this machine was given to this login, or to another. It is neither if
@@ -113,12 +115,16 @@ func (n *login) askForWork(ctx context.Context, seen string, final ...tool.Kind)
 	}, final...)
 }
 
-func (n *login) followWork(ctx context.Context, seen string, l *loop) {
+// followWork hands the loop each new list, for as long as it is of the loop's project.
+func (n *login) followWork(ctx context.Context, seen string, l *loop) error {
 	for {
 		asked := time.Now()
 		work, err := n.askForWork(ctx, seen)
 		if err != nil {
-			return
+			return err
+		}
+		if work.Project != n.common.Project {
+			return tool.Errorf(tool.Conflict, "its server now serves another project")
 		}
 		if work.Digest == seen {
 			// A server that is closing answers at once.

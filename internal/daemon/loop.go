@@ -126,17 +126,16 @@ func (l *loop) review(ctx context.Context) {
 	}
 	if l.retired >= pruneEvery {
 		l.retired = 0
-		l.prune(func(run string) bool {
-			_, foreign := l.whose(runstate.For(l.root, run))
-			return foreign || l.runs[run] != nil
-		})
+		l.prune(func(run string) bool { return l.foreign(run) || l.runs[run] != nil })
 	}
 }
 
 // attend decides about an open run that has no job.
 func (l *loop) attend(ctx context.Context, e *entry, offer protocol.Offer) {
 	if !e.recovered {
-		l.job(ctx, e, offer.Run, func(j job) error { return j.recover(ctx) }, func() { e.recovered = true })
+		if !l.foreign(offer.Run) {
+			l.job(ctx, e, offer.Run, func(j job) error { return j.recover(ctx) }, func() { e.recovered = true })
+		}
 		return
 	}
 	if e.attempt != offer.Attempt {
@@ -145,6 +144,9 @@ func (l *loop) attend(ctx context.Context, e *entry, offer protocol.Offer) {
 	assignment := l.common
 	assignment.Run, assignment.Number, assignment.Project, assignment.Depth = offer.Run, offer.Attempt, l.work.Project, offer.Depth
 	try := func(do func(job) error) {
+		if l.foreign(offer.Run) {
+			return
+		}
 		l.job(ctx, e, offer.Run, do, func() {
 			e.pause = min(max(2*e.pause, firstPause), longestPause)
 			e.resume = time.Now().Add(e.pause)
@@ -167,9 +169,18 @@ func (l *loop) attend(ctx context.Context, e *entry, offer protocol.Offer) {
 		l.queue(ctx, offer.Depth)
 	default:
 		slot := l.slots[offer.Depth]
-		delete(l.slots, offer.Depth)
 		try(func(j job) error { return j.watch(ctx, assignment, slot) })
+		if e.busy {
+			delete(l.slots, offer.Depth)
+		}
 	}
+}
+
+// foreign reports whether another login has the run's folder. A server can list any hash, and must
+// not get at another project's reports, output or workspace by that.
+func (l *loop) foreign(run string) bool {
+	_, foreign := l.whose(runstate.For(l.root, run))
+	return foreign
 }
 
 // before reports whether t is still to come, and if so has the loop wake by then.
