@@ -79,13 +79,17 @@ const fetchPatience = time.Hour
 // Update brings in what upstream has gained. A source that is not zero becomes the upstream, if it can be fetched.
 func Update(ctx context.Context, r *record.Record, source Source, progress Progress) (report Report, err error) {
 	given := source.Location != ""
-	if !given {
-		if source, err = upstreamOf(ctx, r); err != nil {
-			return report, err
-		}
+	if !given && !Exists(r.Repo) {
+		return report, ErrNoUpstream
 	}
 	err = With(ctx, r.Repo, func(m *Mirror) error {
-		return m.locked(ctx, upstreamLock, func() error {
+		return m.locked(ctx, upstreamLock, func() (err error) {
+			// Read any sooner, it could undo a change of upstream, and leave the new token with the old host.
+			if !given {
+				if source, err = upstreamOf(ctx, r); err != nil {
+					return err
+				}
+			}
 			// A webhook that comes from now on is about something that this fetch may miss.
 			if err := m.Change(ctx, func(s *State) { s.Due, s.Tried = false, time.Now() }); err != nil {
 				return err
@@ -93,12 +97,12 @@ func Update(ctx context.Context, r *record.Record, source Source, progress Progr
 			progress("Fetching %s.", source)
 			bounded, cancel := context.WithTimeout(ctx, fetchPatience)
 			defer cancel()
-			err := m.fetch(bounded, source, 0)
+			err = m.fetch(bounded, source, 0)
 			if err != nil && given {
 				return err
 			}
 			if given {
-				err = Remember(ctx, r, source)
+				err = Remember(context.WithoutCancel(ctx), r, source) // The old token must not go to the new host.
 			}
 			if err == nil {
 				err = m.locked(ctx, mapLock, func() (err error) {

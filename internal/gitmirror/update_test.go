@@ -1,7 +1,9 @@
 package gitmirror_test
 
 import (
+	"errors"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -104,4 +106,24 @@ func TestAFileIsNeverARecord(t *testing.T) {
 	}
 	p.push(a.Encode())
 	same(t, p.mirror(`git rev-parse main:post.moved`), p.git(`git rev-parse main:post`))
+}
+
+func TestAWaitingUpdateKeepsANewUpstream(t *testing.T) {
+	t.Parallel()
+	p := imported(t, `git init -qb main; c a`)
+	moved := t.TempDir()
+	sh(t, moved, `git clone -q "$OLD" .; c b`, "OLD="+p.upstream)
+	var timer sync.WaitGroup
+	var second gitmirror.Report
+	var secondErr error
+	// Progress is told under the lock, and before the upstream changes.
+	_, err := gitmirror.Update(t.Context(), p.Record, gitmirror.Source{Location: moved}, func(format string, _ ...any) {
+		if strings.HasPrefix(format, "Fetching") {
+			timer.Go(func() { second, secondErr = gitmirror.Update(t.Context(), p.Record, gitmirror.Source{}, quiet) })
+		}
+	})
+	timer.Wait()
+	check(t, errors.Join(err, secondErr))
+	same(t, second, gitmirror.Report{Upstream: moved})
+	same(t, p.summary("trunk"), "trunk: a b")
 }
