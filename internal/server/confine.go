@@ -9,7 +9,11 @@ import (
 // such files as HTML and JavaScript on its own origin, where an admin's browser is signed in.
 func confined(pages http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch page, _, _ := strings.Cut(strings.TrimLeft(r.URL.Path, "/"), "/"); page {
+		page, rest, _ := strings.Cut(strings.TrimLeft(r.URL.Path, "/"), "/")
+		if strings.HasPrefix(page, "draft") { // Under /draft1 to /draft9 is the whole site again, in a skin being made.
+			page, _, _ = strings.Cut(strings.TrimLeft(rest, "/"), "/")
+		}
+		switch page {
 		case "doc", "docfile", "uv", "raw", "secureraw", "attachview", "attachdownload", "attachimage", "chat-download":
 			w = confiner{w}
 		}

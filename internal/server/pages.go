@@ -75,7 +75,8 @@ func (s *Server) dress(w http.ResponseWriter, r *http.Request, status int, title
 	ask := r.Clone(r.Context())
 	ask.Method, ask.Body, ask.ContentLength = http.MethodGet, http.NoBody, 0
 	ask.URL.Path, ask.URL.RawPath, ask.URL.RawQuery = framePath, "", ""
-	for _, name := range []string{"Accept-Encoding", "Content-Type", "If-Modified-Since", "If-None-Match"} {
+	// Fossil's verdict on a password would show here, also when the throttle has withheld ours.
+	for _, name := range []string{"Accept-Encoding", "Authorization", "Content-Type", "If-Modified-Since", "If-None-Match"} {
 		ask.Header.Del(name)
 	}
 	frame := newReply()

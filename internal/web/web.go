@@ -144,6 +144,9 @@ func (p *page) show(v view, err error) {
 		p.Dress(p.status, v.Title, body.Bytes())
 		return
 	}
+	if p.Dress != nil { // Fossil adds nothing to a bare page, whose forms work all the same.
+		p.w.Header().Set("Content-Security-Policy", "default-src 'none'; form-action 'none'; frame-ancestors 'none'")
+	}
 	p.w.WriteHeader(p.status)
 	_, _ = body.WriteTo(p.w) // A visitor who has gone cannot be told.
 }
