@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"html/template"
 	"net/url"
 	"strings"
@@ -17,8 +18,17 @@ import (
 	"ocx/internal/protocol"
 )
 
-// maxMarkdown is the most of a post that a page shows.
-const maxMarkdown = 32 << 10
+const (
+	// maxMarkdown is the most of a post that a page shows.
+	maxMarkdown = 32 << 10
+	// A table's short rows are filled up, and one address can be referred to many times, so a short
+	// post could swell to gigabytes. One that might pass these bounds is shown as it was written.
+	maxCells     = 20_000
+	maxAddresses = 4 * maxMarkdown // bytes in all
+	// The parser reads on to the end for each list that a line opens, and for each unfinished link.
+	maxLists = 64
+	maxLinks = 500
+)
 
 // markdown has no parser for HTML, so a tag is text like any other.
 var markdown = sync.OnceValue(func() goldmark.Markdown {
@@ -42,13 +52,53 @@ var markdown = sync.OnceValue(func() goldmark.Markdown {
 func (p *page) Markdown(written string) (template.HTML, error) {
 	var out strings.Builder
 	source := []byte(protocol.Printable(written[:min(len(written), maxMarkdown)]))
-	document := markdown().Parser().Parse(text.NewReader(source))
-	disarm(document, source, p.Call.URL)
-	err := markdown().Renderer().Render(&out, source, document)
+	var err error
+	if document := parse(source); document == nil {
+		out.WriteString("<pre>" + template.HTMLEscapeString(string(source)) + "</pre>")
+	} else {
+		disarm(document, source, p.Call.URL)
+		err = markdown().Renderer().Render(&out, source, document)
+	}
 	if len(written) > maxMarkdown {
 		out.WriteString(`<p class="muted">The rest is too long to show here. It is in the thread.</p>`)
 	}
 	return template.HTML(out.String()), err
+}
+
+// parse returns nil for a text that would swell, or take seconds.
+func parse(source []byte) ast.Node {
+	if bytes.Count(source, []byte("](")) > maxLinks {
+		return nil
+	}
+	cells, columns := 0, 0
+	for line := range bytes.Lines(source) {
+		if len(bytes.Trim(line, " \t\n")) == 0 { // A blank line ends a table.
+			columns = 0
+		}
+		columns = max(columns, bytes.Count(line, []byte("|")))
+		markers := line[:len(line)-len(bytes.TrimLeft(line, " \t>-+*.)0123456789"))]
+		if cells += columns; cells > maxCells || len(bytes.Fields(markers)) > maxLists {
+			return nil
+		}
+	}
+	document := markdown().Parser().Parse(text.NewReader(source))
+	if addressBytes(document) > maxAddresses {
+		return nil
+	}
+	return document
+}
+
+func addressBytes(n ast.Node) (size int) {
+	switch n := n.(type) {
+	case *ast.Link:
+		size = len(n.Destination)
+	case *ast.Image:
+		size = len(n.Destination)
+	}
+	for child := n.FirstChild(); child != nil; child = child.NextSibling() {
+		size += addressBytes(child)
+	}
+	return size
 }
 
 // disarm makes each image a link, and each link that does not lead to the web or to mail plain text.

@@ -33,3 +33,23 @@ func TestMarkdown(t *testing.T) {
 		t.Errorf("a long post gives %d bytes", len(got))
 	}
 }
+
+func TestMarkdownDoesNotSwell(t *testing.T) {
+	p := &page{Visit: Visit{Call: &tool.Call{}}}
+	table := func(columns, rows int) string {
+		return strings.Repeat("|a", columns) + "\n" + strings.Repeat("|-", columns) + "\n" + strings.Repeat("b\n", rows)
+	}
+	for _, written := range []string{
+		table(500, 500),
+		strings.Repeat("[a] ", 500) + "\n\n[a]: https://x/" + strings.Repeat("a", 5000),
+		strings.Repeat("- ", 1000) + "a",
+		strings.Repeat("[a](", 1000),
+	} {
+		if got, err := p.Markdown(written); err != nil || string(got) != "<pre>"+written+"</pre>" {
+			t.Errorf("%d bytes that begin %.20q give %d, %v", len(written), written, len(got), err)
+		}
+	}
+	if got, _ := p.Markdown(table(10, 500)); !strings.HasPrefix(string(got), "<table>") {
+		t.Errorf("an ordinary table gives %.40q", got)
+	}
+}
