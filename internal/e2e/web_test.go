@@ -37,7 +37,16 @@ func TestPages(t *testing.T) {
 	textStaysText(t, p, admin)
 	formsAreGuarded(t, p, admin)
 	everyToolHasAPage(t, p, admin)
+	aTokenIsShownOnce(t, admin)
 	pagesUnderPlainFossil(t, p)
+}
+
+func aTokenIsShownOnce(t *testing.T, s *surfer) {
+	form := s.form(s.open("token", http.StatusOK), "Dry run", "login", "dana")
+	s.expect(s.send("token", form), http.StatusOK, "ocx1_")
+	if again := s.expect(s.send("token", form), http.StatusOK, "shown only once"); strings.Contains(again.body, "ocx1_") {
+		t.Error("the token was kept, and is shown again")
+	}
 }
 
 func everyToolHasAPage(t *testing.T, p *ocxtest.Project, s *surfer) {

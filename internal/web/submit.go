@@ -27,6 +27,9 @@ type receipt struct {
 	Blocks []tool.Block `json:"blocks"`
 }
 
+// A secretive result may hold what is shown once and must not be stored, such as a new token.
+type secretive interface{ HoldsSecret() bool }
+
 // submit acts on a form. A dry run or a refusal shows the form again as it was filled in.
 func (p *page) submit(t *tool.Tool) {
 	p.given = p.r.Form
@@ -57,7 +60,7 @@ func (p *page) submit(t *tool.Tool) {
 	p.show(p.formOf(t, &answer), nil)
 }
 
-// once runs a tool unless this very form has been sent before. It returns where to go next, or else why not.
+// once runs a tool unless this very form has been sent before. It returns where to go next, or else what to show.
 func (p *page) once(t *tool.Tool, in tool.Args) (string, tool.Answer) {
 	if p.given.Get("_key") == "" {
 		return "", tool.Stopped(t.Name, tool.Errorf(tool.Invalid, "the form has no key").WithFix("send it from this page"))
@@ -80,10 +83,14 @@ func (p *page) once(t *tool.Tool, in tool.Args) (string, tool.Answer) {
 		return "", answer
 	}
 	done := p.receiptOf(key, answer)
+	next := done.Next
+	if result, ok := answer.Result.(secretive); ok && result.HoldsSecret() {
+		next, done.Blocks = "", []tool.Block{{Style: tool.StyleLine, Text: "That was done before, and its secret is shown only once. Send the form again for a new one."}}
+	}
 	if err := p.Vault.FinishForm(ctx, login, key, done); err != nil {
 		return "", tool.Stopped(t.Name, fmt.Errorf("it was done, but that could not be noted: %w", err))
 	}
-	return done.Next, answer
+	return next, answer
 }
 
 // claim takes a form's key, and returns nil. If another request has it, it returns that one's receipt.

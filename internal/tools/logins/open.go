@@ -73,6 +73,9 @@ func (r openResult) Follow(_ context.Context, call *tool.Call, _ tool.Remote, in
 	return nil
 }
 
+// HoldsSecret keeps the link out of the vault's note of a form.
+func (r openResult) HoldsSecret() bool { return r.Link != "" }
+
 func (r openResult) Show(p *tool.Page) {
 	p.Good("This link signs one browser in as %s, within ten minutes.", r.Login)
 	if r.Link != "" {

@@ -70,6 +70,9 @@ func tokens(ctx context.Context, r *record.Record) ([]tokenInfo, error) {
 	return all, err
 }
 
+// HoldsSecret keeps a new token out of the vault's note of a form.
+func (r tokenResult) HoldsSecret() bool { return r.Token != "" }
+
 func (r tokenResult) Show(p *tool.Page) {
 	switch {
 	case r.Token != "":
