@@ -158,7 +158,7 @@ func TestAPlainTokenOpensTheServersTools(t *testing.T) {
 	t.Parallel()
 	p := ocxtest.Up(t)
 	h := newHosted(t, p.URL)
-	p.AddUser("agent", "oi")
+	p.AddUser("agent", "oi2")
 	p.Stops(tool.Refused, "admin or setup", "token", p.Admin)
 	old := ocxtest.Call[struct{ Token string }](p, "token", "agent").Token
 	token := ocxtest.Call[struct{ Token string }](p, "token", "agent").Token
@@ -166,6 +166,8 @@ func TestAPlainTokenOpensTheServersTools(t *testing.T) {
 	h.expect(h.call(token, "echo", `{"word":"a"}`), 200, `"login":"agent"`)
 	h.expect(h.call(token, "save", "{}"), 200, "your own checkout")
 	h.expect(h.call(token, "open", "{}"), 200, "cannot sign a browser in")
+	p.Do("approve", "--login", "other", "--capabilities", "go", "--for", "agent")
+	h.expect(h.call(token, "collect", `{"login":"other","mine":true}`), 200, "a token is given no password")
 	if listed := h.tools(token); !strings.Contains(listed, " sync") || strings.Contains(listed, "save") || strings.Contains(listed, "connector") {
 		t.Errorf("it sees %s", listed)
 	}

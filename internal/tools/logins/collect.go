@@ -43,6 +43,8 @@ func collect(ctx context.Context, call *tool.Call, in collectInput) (collectResu
 	switch {
 	case call.Caller.Run != "":
 		return collectResult{}, tool.Errorf(tool.Refused, "a run is given no password")
+	case in.Code == "" && call.Caller.Token:
+		return collectResult{}, tool.Errorf(tool.Refused, "a token is given no password, which would still work once the token is revoked")
 	case in.Code == "" && call.Caller.Login == "":
 		return collectResult{}, tool.Errorf(tool.Unauthenticated, "without a code, only the user for whom the password was approved may collect it")
 	case in.Code == "":
