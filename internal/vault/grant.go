@@ -67,6 +67,10 @@ func (g Grant) expiry() any {
 
 // ChangeGrant has change alter a grant, or end it, in one transaction. With no such grant it does nothing.
 func (v *Vault) ChangeGrant(ctx context.Context, id string, change func(*Grant) (keep bool)) error {
+	// Anyone can name a grant that is not there, and must not hold up the vault's writers by it.
+	if _, found, err := v.Grant(ctx, id); !found {
+		return err
+	}
 	return v.durably(ctx, func(tx store.Conn) error {
 		g, found, err := grantIn(ctx, tx, id)
 		if !found {
