@@ -87,7 +87,7 @@ func TestCallExplainsWhatWentWrong(t *testing.T) {
 		{502, "<html>", tool.Unavailable, "try again"},
 		{413, "<html>", tool.Invalid, "too large"},
 		{404, "<html>", tool.Setup, "not as an OCX server"},
-		{200, "", tool.Setup, "not as an OCX server"},
+		{200, "", tool.Unavailable, "its CGI dies"},
 		{200, `{"ok":true}`, tool.Setup, "not as an OCX server"},
 		{200, `{"ok":true,"result":"three"}`, tool.Setup, "same release"},
 	} {

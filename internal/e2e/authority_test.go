@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"io"
 	"net/http"
 	"os"
@@ -101,7 +102,8 @@ func TestAuthorityIsJudgedOnce(t *testing.T) {
 	denied := p.Push("lee", ocxtest.Forum("lee", "", p.RunText(p.Shell("true"))))
 	p.Ended(denied)
 	ocxtest.Must(t, p.Repo.SetLetters(t.Context(), "lee", "a"))
-	before, _ := p.Text("--json", "status", "--all")
+	runs := func() string { return string(ocxtest.Call[struct{ Runs json.RawMessage }](p, "status", "--all").Runs) }
+	before := runs()
 
 	// The index is derived: without it, the same judgments give the same answers, and nothing is written again.
 	p.Crash()
@@ -113,7 +115,7 @@ func TestAuthorityIsJudgedOnce(t *testing.T) {
 		}
 	}
 	p.Start()
-	if after, _ := p.Text("--json", "status", "--all"); after != before {
+	if after := runs(); after != before {
 		t.Errorf("before: %s\nafter:  %s", before, after)
 	}
 	p.Do("run", allowed)

@@ -154,7 +154,7 @@ func TestServerAndDaemonApart(t *testing.T) {
 	t.Parallel()
 	p := ocxtest.New(t)
 	p.Stops(tool.Invalid, "cannot name a project", "project", "../x")
-	p.Stops(tool.Invalid, "cannot import", "project", "x", "--from", p.Home)
+	p.Stops(tool.Invalid, "git repository", "project", "x", "--from", p.Home)
 	p.Stops(tool.NotFound, "ocx project", "serve")
 	p.Do("project", "widget")
 	p.Stops(tool.Conflict, "exists", "project", "widget")

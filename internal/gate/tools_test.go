@@ -27,7 +27,7 @@ func TestToolCallIsSignedAsTheRun(t *testing.T) {
 	})
 	_, gate := start(t, Config{Server: runOn(server + "/project")})
 	got := ask(t, "POST "+gate+toolPath+"status?follow=false", "{}", "Authorization", "Bearer other", "Cookie", "a=b")
-	got.expect(t, 409, "/project/ext/ocx2-cgi/status?follow=false|[Bearer run-token]|[]|2|{}")
+	got.expect(t, 409, "/project/ext/ocx2-cgi/status?follow=false|[Bearer run-token]|[ocx-token=run-token]|2|{}")
 	if cookie := got.header.Get("Set-Cookie"); cookie != "" {
 		t.Errorf("the caller got the cookie %s", cookie)
 	}
@@ -108,7 +108,7 @@ func TestRealFossilSync(t *testing.T) {
 			stop(w, "sync", tool.Errorf(tool.Unauthenticated, `the token\ has ended`))
 			return
 		}
-		request := fmt.Sprintf("POST /xfer HTTP/1.0\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s", r.Header.Get("Content-Type"), r.ContentLength, must(io.ReadAll(r.Body)))
+		request := fmt.Sprintf("POST /xfer HTTP/1.0\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s", client.UnwrapSyncType(r.Header.Get("Content-Type")), r.ContentLength, must(io.ReadAll(r.Body)))
 		header, body, _ := strings.Cut(must(fossil(request, "http", "--nojail", "server.fossil")), "\r\n\r\n")
 		_, contentType, _ := strings.Cut(header, "Content-Type: ")
 		w.Header().Set("Content-Type", strings.Fields(contentType)[0])
