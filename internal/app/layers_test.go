@@ -16,7 +16,7 @@ var layers = []struct{ name, packages string }{
 	{"rules", "protocol authority"},
 	{"frame", "tool client root retry meter service"},
 	{"server state", "vault record runsync"},
-	{"features", "project toolchain checkout card search notify"},
+	{"features", "project toolchain checkout card search notify fleet"},
 	{"node", "runstate workspace gate watcher daemon"},
 	{"tools", "tools"},
 	{"doors", "local cli mcp api live server manual"},

@@ -103,6 +103,12 @@ func Reserved(page string) bool {
 	return found && slices.Contains([]string{"run", "bot", "rule", "card"}, folder)
 }
 
+// Vouches reports whether OCX acts on a version of a page that s sent: any of an admin's, and those
+// of the fleet's pages that the server wrote.
+func Vouches(s Sender, page string) bool {
+	return s.Admin() || s.Party == Server && (strings.HasPrefix(page, "bot/") || strings.HasPrefix(page, "rule/"))
+}
+
 func mayEditWiki(s Sender, a *artifact.Artifact, in Setting) error {
 	switch {
 	case s.Party == Process && Reserved(a.Page):

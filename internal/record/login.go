@@ -45,17 +45,25 @@ func (r *Record) Nodes(ctx context.Context) ([]string, error) {
 // reporter returns who reports on a run: its node or, if it has none, the server. Reports are the
 // server's own writing, so they pass where the node's letters would not.
 func (r *Record) reporter(ctx context.Context, run Run) (authority.Sender, error) {
-	const letters = "4wqN"
 	user, err := r.Repo.User(ctx, run.Node)
 	if err == nil && user.Letters.Any("N") {
-		return authority.Sender{Login: run.Node, Letters: letters, Party: authority.Node}, nil
+		return authority.Sender{Login: run.Node, Letters: "4wqN", Party: authority.Node}, nil
 	}
 	if err != nil && !errors.Is(err, fossil.ErrNotFound) {
 		return authority.Sender{}, err
 	}
-	s := authority.Sender{Login: serverLogin, Letters: letters, Party: authority.Server}
+	return r.Server(ctx, false)
+}
+
+// Server returns the server's own login as a sender. Unless this is a dry run, it makes the login if need be.
+func (r *Record) Server(ctx context.Context, dryRun bool) (authority.Sender, error) {
+	take := r.makeLogin
+	if dryRun {
+		take = r.available
+	}
+	s := authority.Sender{Login: serverLogin, Letters: "4wqklNR", Party: authority.Server}
 	for n := 2; ; n++ {
-		if ours, err := r.makeLogin(ctx, vault.Login{Name: s.Login, Party: s.Party}); ours || err != nil {
+		if ours, err := take(ctx, vault.Login{Name: s.Login, Party: s.Party}); ours || err != nil {
 			return s, err
 		}
 		s.Login = fmt.Sprintf("%s-%d", serverLogin, n)
@@ -90,6 +98,15 @@ func (r *Record) makeLogin(ctx context.Context, l vault.Login) (bool, error) {
 		err = nil // Another claim was quicker.
 	}
 	return err == nil, err
+}
+
+// MakeProcessUser makes a login for runs to act as, unless it exists.
+func (r *Record) MakeProcessUser(ctx context.Context, name string) error {
+	ours, err := r.makeLogin(ctx, vault.Login{Name: name, Party: authority.Process})
+	if !ours && err == nil {
+		return notOurs(name)
+	}
+	return err
 }
 
 // processUser returns the login that a run acts as, and makes it if the run signs in.

@@ -21,7 +21,7 @@ type Page struct {
 
 func (x *indexer) enterPage(ctx context.Context, j vault.Judgment, a *artifact.Artifact) error {
 	p := Page{Name: a.Page, Hash: j.Hash, Sender: j.Sender, Time: j.Time}
-	return store.Exec(ctx, x.db, `INSERT INTO page VALUES (?, ?, ?, ?)`, p.Name, j.Seq, store.JSON{V: p}, j.Sender.Admin())
+	return store.Exec(ctx, x.db, `INSERT INTO page VALUES (?, ?, ?, ?)`, p.Name, j.Seq, store.JSON{V: p}, authority.Vouches(j.Sender, p.Name))
 }
 
 // Page returns the version of a page that the server received last, from anyone, or the zero Page.
@@ -29,7 +29,7 @@ func (r *Record) Page(ctx context.Context, name string) (Page, error) {
 	return r.view().page(ctx, name, false)
 }
 
-// TrustedPage returns the last version of a page that an admin sent, or the zero Page.
+// TrustedPage returns the last version of a page from a sender who can vouch for it, or the zero Page.
 func (r *Record) TrustedPage(ctx context.Context, name string) (Page, error) {
 	return r.view().page(ctx, name, true)
 }
