@@ -108,6 +108,7 @@ type Process struct {
 	Hears            []string           `json:"hears,omitempty"`
 	Ends             bool               `json:"ends,omitempty"`
 	Checkins         []string           `json:"checkins,omitempty" doc:"globs of the branches whose new check-ins a session is given"`
+	Schedule         *Schedule          `json:"schedule,omitempty" doc:"when a session is given a tick"`
 	Verdict          bool               `json:"verdict,omitempty" doc:"tag the check-in ci: pass on exit 0, nothing on 125, else fail"`
 	Deliveries       string             `json:"deliveries,omitempty" doc:"feed or start"`
 	Terminal         bool               `json:"terminal,omitempty"`

@@ -105,11 +105,13 @@ type Feed struct {
 type Cause string
 
 // The causes. A person resets turns_without_person, and a run adds to it. Both count toward
-// deliveries_per_hour. An event, such as another run's end, counts toward neither.
+// deliveries_per_hour. An event, such as another run's end, counts toward neither; nor does a tick of
+// the clock, which the watcher makes itself.
 const (
 	FromPerson Cause = "person"
 	FromRun    Cause = "run"
 	FromEvent  Cause = "event"
+	FromClock  Cause = "clock"
 )
 
 // Delivery is one line for a session's input.

@@ -45,7 +45,8 @@ type Cursor struct {
 	Begun bool   `json:"begun,omitempty"` // the turn for the run's own line has finished
 	After string `json:"after,omitempty"` // the last delivery taken
 	// Unanswered are the lines of the turns in a row that a model's failure cut short.
-	Unanswered []string `json:"unanswered,omitempty"`
+	Unanswered []string  `json:"unanswered,omitempty"`
+	Ticked     time.Time `json:"ticked,omitzero"` // no tick up to this time is owed
 
 	FromRuns int       `json:"from_runs,omitempty"` // deliveries from runs since a person's
 	Hour     time.Time `json:"hour,omitzero"`       // when the present hour's first delivery came

@@ -16,6 +16,8 @@ type feed struct {
 	cursor  runstate.Cursor
 	queue   []protocol.Delivery // fetched, and not yet taken
 	resting protocol.Activity   // what the session is between deliveries
+
+	timetable *protocol.Timetable // nil without a schedule
 }
 
 func (w *watcher) openFeed(resting protocol.Activity) (*feed, error) {
@@ -23,24 +25,40 @@ func (w *watcher) openFeed(resting protocol.Activity) (*feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &feed{w: w, cursor: cursor, resting: resting}, nil
+	f := &feed{w: w, cursor: cursor, resting: resting}
+	if schedule := w.grant.Run.Process.Schedule; schedule != nil {
+		timetable, err := schedule.Timetable()
+		if err != nil {
+			return nil, err
+		}
+		f.timetable = &timetable
+	}
+	_, err = f.dueTick(time.Now()) // a new schedule counts from here, not from the end of the first turn
+	return f, err
 }
 
-// next waits for the delivery after the cursor, and until no guard holds it.
+// next waits for the delivery after the cursor, and until no guard holds it. A tick passes posts that
+// are held, and waits only for the day's tokens.
 func (f *feed) next(ctx context.Context) (protocol.Delivery, error) {
 	limits := f.w.grant.Run.Limits
 	for ctx.Err() == nil {
-		var err error
-		if len(f.queue) == 0 {
+		tick, err := f.dueTick(time.Now())
+		if err != nil {
+			return protocol.Delivery{}, err
+		}
+		if len(f.queue) == 0 && tick.IsZero() {
 			f.show(f.resting, "")
-			err = f.fetch(ctx, false)
+			err = f.untilTick(ctx, func(ctx context.Context) error { return f.fetch(ctx, false) })
 		} else if until := f.w.gate.HeldUntil(); !until.IsZero() {
 			err = f.hold(ctx, perDay, until)
+		} else if !tick.IsZero() {
+			f.w.rekey(ctx)
+			return tickDelivery(tick), nil
 		} else if limit, until := guard(f.cursor, f.queue[0], limits, time.Now()); limit == "" {
 			f.w.rekey(ctx)
 			return f.queue[0], nil
 		} else {
-			err = f.hold(ctx, limit, until)
+			err = f.untilTick(ctx, func(ctx context.Context) error { return f.hold(ctx, limit, until) })
 		}
 		if err != nil {
 			return protocol.Delivery{}, err
@@ -92,6 +110,9 @@ func (f *feed) hold(ctx context.Context, limit string, until time.Time) error {
 
 // taken moves the cursor past the delivery that next returned.
 func (f *feed) taken(delivery protocol.Delivery) error {
+	if delivery.Cause == protocol.FromClock {
+		return f.ticked(time.Now())
+	}
 	f.cursor, f.queue = advance(f.cursor, delivery, time.Now()), f.queue[1:]
 	return f.save()
 }
