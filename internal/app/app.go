@@ -12,6 +12,7 @@ import (
 	"ocx/internal/cli"
 	"ocx/internal/tool"
 	"ocx/internal/tools/about"
+	"ocx/internal/tools/bots"
 	"ocx/internal/tools/checkout"
 	"ocx/internal/tools/console"
 	"ocx/internal/tools/host"
@@ -37,6 +38,7 @@ func Tools() []*tool.Tool {
 		[]*tool.Tool{talk.Post, talk.Thread, talk.Ticket, talk.Receipt},
 		[]*tool.Tool{review.Audit, review.Unaudited},
 		[]*tool.Tool{land.Diff, land.Land, runs.Compare, runs.Comparison},
+		bots.Tools(),
 		lookup.Tools(),
 		checkout.Tools(),
 		[]*tool.Tool{console.Questions, console.Console, console.Webhook},

@@ -18,6 +18,7 @@ const (
 	Trusted  Trust = "admin"    // an admin sent it
 	Open     Trust = "pattern"  // its layers are an admin's, from a pattern that is open to R
 	Isolated Trust = "isolated" // its sender chose the layers, so its node holds it to Isolate
+	Fleet    Trust = "fleet"    // the server's own login sent it, from pages that an admin agreed to
 )
 
 // Caps on delegation. A run that a person sent has depth 0.
@@ -65,6 +66,8 @@ func MaySend(s Sender, run protocol.Run, in Sending) (Trust, error) {
 	switch {
 	case s.Admin():
 		return Trusted, nil
+	case s.Party == Server:
+		return Fleet, in.Parent.admits(run)
 	case !s.Has("R"):
 		return "", fmt.Errorf("%s may not send runs; an admin can allow that with: ocx sender %s", s.Login, s.Login)
 	case run.Has(protocol.StepClone) && !s.Has("g"), run.Has(protocol.StepFiles) && !s.Has("o"):

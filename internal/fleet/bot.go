@@ -77,6 +77,8 @@ type Session struct {
 	Approval  string   `json:"approval,omitempty"`
 	ExtraArgs []string `json:"extra_args,omitempty"`
 
+	Schedule *protocol.Schedule `json:"schedule,omitempty" doc:"when it is given a tick"`
+
 	Paused       bool `json:"paused,omitempty"`
 	Retired      bool `json:"retired,omitempty"`
 	Conversation int  `json:"conversation,omitempty" doc:"how many it has left behind"`

@@ -13,6 +13,7 @@ type Run struct {
 	Manual    bool              `json:"manual,omitempty" doc:"wait until a person starts it on the node"`
 	With      map[string]string `json:"with,omitempty" doc:"the values of its parameters"`
 	Pattern   *PatternRef       `json:"pattern,omitempty" doc:"where its layers were copied from"`
+	Seat      *Seat             `json:"seat,omitempty" doc:"the place in a fleet that it fills"`
 	Layers
 }
 

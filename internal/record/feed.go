@@ -30,7 +30,7 @@ func (x *indexer) deliver(ctx context.Context, p Post) error {
 			continue
 		}
 		sessions++
-		if run.Hash != p.Answers && !authority.Hears(run.Run, run.State.User, p.Sender) {
+		if run.Hash != p.Answers && !run.hears(p.Sender) {
 			if person {
 				err = errors.Join(err, x.noteUnheard(ctx, run, p))
 			}
@@ -68,6 +68,9 @@ func (x *indexer) deliverEnd(ctx context.Context, run Run, ended Post) error {
 }
 
 func (x *indexer) give(ctx context.Context, run Run, seq int64, hash string, cause protocol.Cause) error {
+	if run.Replaced {
+		return nil
+	}
 	x.touched[run.Hash] = true
 	return store.Exec(ctx, x.db, `INSERT OR IGNORE INTO delivery VALUES (?, ?, ?, ?)`, run.Hash, seq, hash, cause)
 }
@@ -83,16 +86,23 @@ const cursor = `coalesce((SELECT seq FROM delivery WHERE run = ?1 AND hash = ?2)
 
 // Feed waits for a session's next deliveries.
 func (r *Record) Feed(ctx context.Context, node string, req protocol.FeedRequest) (protocol.Feed, error) {
-	if _, err := r.heldBy(ctx, node, req.Attempt); err != nil {
+	run, err := r.heldBy(ctx, node, req.Attempt)
+	if err == nil {
+		req.After, err = r.lastGiven(ctx, req.Run, req.After)
+	}
+	if err != nil {
 		return protocol.Feed{}, err
 	}
 	var next []protocol.Delivery
-	err := r.waits.until(ctx, req.Run, protocol.LongPoll, func() (_ bool, err error) {
+	err = r.waits.until(ctx, req.Run, protocol.LongPoll, func() (_ bool, err error) {
 		next, err = store.Rows(ctx, r.index, func(d *protocol.Delivery) []any { return []any{&d.ID, &d.Cause, &d.PersonAhead} }, `
 			SELECT hash, cause, seq < coalesce((SELECT max(seq) FROM delivery WHERE run = ?1 AND cause = 'person'), 0)
 			FROM delivery WHERE run = ?1 AND seq > `+cursor+` ORDER BY seq LIMIT ?3`, req.Run, req.After, feedLines)
 		if len(next) > 0 && req.ForPerson && !next[0].PersonAhead && next[0].Cause != protocol.FromPerson {
 			next = nil
+		}
+		if err == nil && run.Seat.Name != "" {
+			next, err = r.feedOne(ctx, run, next)
 		}
 		return len(next) > 0, err
 	})
@@ -120,6 +130,10 @@ func (r *Record) line(ctx context.Context, session, hash string) (string, error)
 
 // Undelivered returns how many lines wait for a session after the one it was last given.
 func (r *Record) Undelivered(ctx context.Context, run, last string) (int, error) {
+	last, err := r.lastGiven(ctx, run, last)
+	if err != nil {
+		return 0, err
+	}
 	return store.One[int](ctx, r.index, `SELECT count(*) FROM delivery WHERE run = ?1 AND seq > `+cursor, run, last)
 }
 

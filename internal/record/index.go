@@ -33,7 +33,7 @@ CREATE INDEX delivery_hash ON delivery(run, hash);
 CREATE TABLE unheard(run TEXT NOT NULL, post TEXT NOT NULL, over INT NOT NULL);
 CREATE TABLE declined(run TEXT NOT NULL, hash TEXT NOT NULL, why TEXT NOT NULL, PRIMARY KEY (run, hash)) WITHOUT ROWID;
 CREATE TABLE page(name TEXT NOT NULL, seq INT NOT NULL, page TEXT NOT NULL, trusted INT NOT NULL, PRIMARY KEY (name, seq)) WITHOUT ROWID;
-` + reviewSchema + questionSchema + mishapSchema
+` + reviewSchema + questionSchema + mishapSchema + seatSchema
 
 // batch bounds how long one transaction keeps other processes out of the index.
 const batch = 1000

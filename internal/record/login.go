@@ -174,5 +174,9 @@ func (r *Record) processOf(ctx context.Context, run Run) (_ tool.Caller, err err
 	if errors.Is(err, fossil.ErrNotFound) {
 		err = nil
 	}
-	return tool.Caller{Login: run.State.User, Letters: authority.TokenLetters(string(user.Letters)), Run: run.Hash}, err
+	letters := authority.TokenLetters(string(user.Letters))
+	if run.Seat.Manages && user.Letters.Any("aM") {
+		letters += "M"
+	}
+	return tool.Caller{Login: run.State.User, Letters: letters, Run: run.Hash}, err
 }

@@ -68,6 +68,9 @@ func (r *Record) Orders(ctx context.Context, node string, a protocol.Attempt) (o
 		if orders.Gone = err != nil || !run.runningAs(a); orders.Gone {
 			return true, nil
 		}
+		if spared, err := r.inGrace(ctx, run); spared || err != nil {
+			return false, err
+		}
 		exhausted, err := r.exhausted(ctx, run)
 		if orders.Asked = run.State.Asked; exhausted {
 			orders.Limit = "tokens"
@@ -84,7 +87,7 @@ func (r *Record) Progress(ctx context.Context, node string, p protocol.Progress)
 	if err != nil || !run.runningAs(p.Attempt) {
 		return err
 	}
-	defer r.waits.wake(map[string]bool{progressOf: true, progressOf + run.Hash: true}, false)
+	defer r.waits.wake(map[string]bool{progressOf: true, progressOf + run.Hash: true, run.Hash: run.Replaced}, false)
 	return errors.Join(r.spend(ctx, run, p.Attempt, p.Usage), r.Vault.SetProgress(ctx, p, time.Now()))
 }
 

@@ -113,13 +113,16 @@ func (x *indexer) decide(ctx context.Context, p *Post, d protocol.Decision) erro
 	if !slices.Contains(q.Deciders, p.Sender.Login) {
 		q.Deciders = append(q.Deciders, p.Sender.Login)
 	}
+	x.touched[anyDue] = x.touched[anyDue] || q.Sender.Party == authority.Server
 	q.Decisions = append(q.Decisions, Decision{Hash: p.Hash, From: p.Sender.Login, Time: p.Time, Note: clip(d.Note, maxWords)})
 	return x.saveQuestion(ctx, q)
 }
 
-// audience returns the open runs that could be given a post: those where it is, and the one that it answers.
+// audience returns the open runs that could be given a post: those where it is, and the one that it
+// answers. The holder of a standing seat is among them even when it is over.
 func (v view) audience(ctx context.Context, p Post) ([]Run, error) {
-	return v.runs(ctx, `WHERE (place = ? AND open = 1) OR (hash = ? AND open = 1) ORDER BY seq`, p.Place.ID, p.Answers)
+	return v.runs(ctx, `WHERE (place = ? AND (open OR run ->> 'restart' AND run -> 'seat' NOT NULL) OR hash = ? AND open)
+		AND run -> 'replaced' IS NULL ORDER BY seq`, p.Place.ID, p.Answers)
 }
 
 func (x *indexer) saveQuestion(ctx context.Context, q Question) error {
@@ -141,6 +144,12 @@ func (r *Record) Questions(ctx context.Context) ([]Question, error) {
 	// History is numbered as a clone happened to receive it.
 	slices.SortStableFunc(questions, func(a, b Question) int { return a.Time.Compare(b.Time) })
 	return questions, err
+}
+
+// DecidedForServer returns the server's own open questions that someone has decided, oldest first.
+func (r *Record) DecidedForServer(ctx context.Context) ([]Question, error) {
+	return store.Objects[Question](ctx, r.index, `SELECT question FROM question
+		WHERE question ->> '$.sender.party' = ? AND question -> 'decisions' NOT NULL ORDER BY seq`, authority.Server)
 }
 
 // URL returns the question's page, on the server at base.

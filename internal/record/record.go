@@ -36,6 +36,9 @@ type Record struct {
 	Repo  *fossil.Repo
 	Vault *vault.Vault
 
+	// AlsoSettle writes what a layer above owes the record. If it is set, that is before the record is in use.
+	AlsoSettle func(context.Context, *Record) error
+
 	index     *store.DB
 	pusher    pusher
 	waits     waits

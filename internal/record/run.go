@@ -22,6 +22,7 @@ const anyRun = "runs"
 type Run struct {
 	authority.Run
 	Review
+	Seating
 	Seq          int64            `json:"seq"`
 	Place        Place            `json:"place"`
 	Sent         time.Time        `json:"sent"`
@@ -120,6 +121,11 @@ func (x *indexer) enterRun(ctx context.Context, p Post, m protocol.Message, size
 		return false, err
 	}
 	run.NoNode = !node.Letters.Any("N")
+	if trust == authority.Fleet && spec.Seat != nil && fault == nil {
+		if err := x.seat(ctx, &run, *spec.Seat); err != nil {
+			return false, err
+		}
+	}
 	return run.Refusal == "", x.saveRun(ctx, run)
 }
 
@@ -151,8 +157,9 @@ func (x *indexer) advance(ctx context.Context, p Post, m protocol.Message) (bool
 	if err := x.saveRun(ctx, run); err != nil || run.State.Phase != protocol.Over {
 		return true, err
 	}
+	// A seat's deliveries wait for its next holder.
 	return true, errors.Join(x.deliverEnd(ctx, run, p),
-		store.Exec(ctx, x.db, `DELETE FROM delivery WHERE run = ?`, run.Hash),
+		store.Exec(ctx, x.db, `DELETE FROM delivery WHERE run = ? AND ?`, run.Hash, run.Seat.Name == ""),
 		store.Exec(ctx, x.db, `DELETE FROM declined WHERE run = ?`, run.Hash))
 }
 

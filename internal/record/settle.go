@@ -26,6 +26,9 @@ func (r *Record) Settle(ctx context.Context) error {
 	for _, o := range unsent {
 		err = errors.Join(err, r.finish(ctx, o))
 	}
+	if r.AlsoSettle != nil {
+		err = errors.Join(err, r.AlsoSettle(ctx, r))
+	}
 	due, dueErr := r.view().runs(ctx, `WHERE due ORDER BY seq`)
 	for _, run := range due {
 		_, runErr := r.SettleRun(ctx, run.Hash)

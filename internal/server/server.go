@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"ocx/internal/api"
+	"ocx/internal/fleet"
 	"ocx/internal/fossil"
 	"ocx/internal/notify"
 	"ocx/internal/record"
@@ -35,6 +36,7 @@ type Server struct {
 
 // New returns the server of a record.
 func New(r *record.Record, tools []*tool.Tool, log *slog.Logger) *Server {
+	r.AlsoSettle = fleet.Settle
 	s := &Server{record: r, tools: tools, log: log, mux: http.NewServeMux()}
 	s.mux.Handle("/", confined(r.Repo.Handler(fossil.WebOptions{})))
 	s.mux.HandleFunc(Path, s.serveTool)

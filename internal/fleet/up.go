@@ -1,0 +1,164 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"ocx/internal/authority"
+	"ocx/internal/fossil/artifact"
+	"ocx/internal/protocol"
+	"ocx/internal/record"
+	"ocx/internal/tool"
+)
+
+// Move is what was done about one session, or why it could not be.
+type Move struct {
+	Session string `json:"session" doc:"BOT/SESSION"`
+	Did     string `json:"did" doc:"started, resumed, paused, stopped or failed"`
+	Run     string `json:"run,omitempty"`
+	Why     string `json:"why,omitempty" doc:"why it failed"`
+	Fix     string `json:"fix,omitempty"`
+}
+
+// Up brings the runs of a bot's sessions, or of one, in line with its page. It leaves alone a run that
+// is merely out of date. One session's failure does not hold up the others.
+func Up(ctx context.Context, call *tool.Call, b Bot, only string) (moves []Move) {
+	for _, session := range slices.Sorted(maps.Keys(b.Sessions)) {
+		if only != "" && session != only {
+			continue
+		}
+		move, err := align(ctx, call, b, session)
+		if err != nil {
+			move = Move{Did: "failed", Why: err.Error(), Fix: tool.FixOf(err)}
+		}
+		if move.Session = b.Seat(session); move.Did != "" {
+			moves = append(moves, move)
+		}
+	}
+	return moves
+}
+
+func align(ctx context.Context, call *tool.Call, b Bot, session string) (Move, error) {
+	r := record.Of(call)
+	server, err := r.Server(ctx, call.DryRun)
+	if err != nil {
+		return Move{}, err
+	}
+	last, found, err := r.Holder(ctx, b.Seat(session))
+	state := last.State
+	switch down := !found || state.Phase == protocol.Over || state.Asked != nil && !state.Asked.Pause; {
+	case err != nil, down && !b.Wanted(session):
+		return Move{}, err
+	case !slices.Contains(b.SessionNames(), session):
+		return Move{Did: "stopped", Run: last.Hash}, Stop(ctx, call, last, protocol.Stop{})
+	case !b.Wanted(session) && state.Phase != protocol.Paused && state.Asked == nil:
+		return Move{Did: "paused", Run: last.Hash}, Stop(ctx, call, last, protocol.Stop{Pause: true})
+	case !b.Wanted(session):
+		return Move{}, nil
+	case down, last.Seat.Restarts < b.Sessions[session].Restarts, state.Asked != nil:
+	case state.Phase != protocol.Paused:
+		return Move{}, nil
+	default:
+		if now, err := Compose(ctx, r, b, session, last.Seat.Number); err != nil {
+			return Move{}, err
+		} else if now.Seat.Digest == last.Seat.Digest {
+			text := protocol.Message{Re: last.Hash, Resume: &struct{}{}}.Text("Resume run " + last.Hash + ".")
+			_, err := r.Send(ctx, call, server, "resume "+last.Seat.Name, r.NewReply(server, last.Place, last.Hash, text))
+			return Move{Did: "resumed", Run: last.Hash}, err
+		}
+	}
+	run, err := Compose(ctx, r, b, session, last.Seat.Number+1)
+	if err != nil {
+		return Move{}, err
+	}
+	// A session that replaces itself would otherwise be given again the post that made it do so.
+	run.Seat.Patient = found && call.Caller.Run == last.Hash
+	hash, err := start(ctx, call, server, b, run, last)
+	return Move{Did: "started", Run: hash}, err
+}
+
+// Stop asks, as the server, for a run to end or to pause. A stop takes its children too.
+func Stop(ctx context.Context, call *tool.Call, run record.Run, stop protocol.Stop) error {
+	r := record.Of(call)
+	server, err := r.Server(ctx, call.DryRun)
+	if err != nil || run.State.OnStop(server.Login, stop) == run.State {
+		return err
+	}
+	words := "Stop run " + run.Hash + "."
+	if stop.Pause {
+		words = "Pause run " + run.Hash + "."
+	}
+	_, err = r.Send(ctx, call, server, "end the run of "+run.Seat.Name, r.NewReply(server, run.Place, run.Hash, protocol.Message{Re: run.Hash, Stop: &stop}.Text(words)))
+	return err
+}
+
+// Startable says why a session could not be started now, as far as the server can tell.
+func Startable(ctx context.Context, r *record.Record, b Bot, session string) error {
+	server, err := r.Server(ctx, true)
+	if err != nil {
+		return err
+	}
+	run, err := Compose(ctx, r, b, session, 1)
+	if err == nil {
+		_, err = post(ctx, r, server, b, run, record.Run{})
+	}
+	return err
+}
+
+// start sends a seat's next run. Of two calls at once, one sends it, and both return its hash.
+func start(ctx context.Context, call *tool.Call, s authority.Sender, b Bot, run protocol.Run, last record.Run) (hash string, err error) {
+	r := record.Of(call)
+	a, err := post(ctx, r, s, b, run, last)
+	if err != nil {
+		return "", err
+	}
+	err = call.Change("start "+run.Seat.Name, func() (err error) {
+		hash, err = r.WriteOnce(ctx, fmt.Sprintf("seat/%s/%s", run.Seat.Name, last.Hash), s, a)
+		return err
+	})
+	return hash, err
+}
+
+// post checks a run, and composes the post that sends it: in the seat's thread, if it has one.
+func post(ctx context.Context, r *record.Record, s authority.Sender, b Bot, run protocol.Run, last record.Run) (*artifact.Artifact, error) {
+	node, err := nodeOf(ctx, r, b)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.MaySend(ctx, s, node, run); err != nil {
+		return nil, err
+	}
+	if _, err := r.Vet(ctx, run); err != nil {
+		return nil, err
+	}
+	clone := ""
+	if last.Node == node {
+		clone = last.State.Clone // Its conversation is on that machine.
+	}
+	words := fmt.Sprintf("Start %d of %s, on %s, at the approval level %s:\n\n%s",
+		run.Seat.Number, protocol.Inline(run.Seat.Name), protocol.Inline(run.Pattern.Name), run.With[withApproval], protocol.Quote(run.Objective))
+	text := run.Message(node, clone).Text(words)
+	a := r.NewThread(s, run.Seat.Name, text)
+	if last.Hash != "" {
+		a = r.NewReply(s, last.Place, last.Place.ID, text)
+	}
+	_, err = r.Check(ctx, s, a)
+	return a, err
+}
+
+// nodeOf returns the bot's own node, or else the first that the project trusts with others' runs.
+func nodeOf(ctx context.Context, r *record.Record, b Bot) (string, error) {
+	environment, environmentErr := r.Environment(ctx)
+	nodes, err := r.Nodes(ctx)
+	if err = cmp.Or(err, environmentErr); err != nil {
+		return "", err
+	}
+	node := cmp.Or(append([]string{b.Node}, environment.Nodes...)...)
+	if !slices.Contains(nodes, node) {
+		return "", tool.Errorf(tool.Setup, "%s has no node: %q does not hold the letter N", b.Name, node).WithFix("ocx bot change %s --node NODE", b.Name)
+	}
+	return node, nil
+}

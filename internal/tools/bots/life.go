@@ -1,0 +1,94 @@
+package bots
+
+import (
+	"context"
+	"strings"
+
+	"ocx/internal/fleet"
+	"ocx/internal/tool"
+)
+
+const needsYes = " From anyone but an admin, this asks for an admin's yes."
+
+var (
+	pauseTool = tool.Define(tool.Spec{
+		Name: "pause", Group: group, Needs: managers, Changes: true,
+		Doc: "Pause a bot, or one session. Its work is kept, and its mail waits." + needsYes,
+	}, pause)
+	unpauseTool = tool.Define(tool.Spec{
+		Name: "unpause", Group: group, Needs: managers, Changes: true,
+		Doc: "Let a paused bot or session go on with its conversation.",
+	}, unpause)
+	restartTool = tool.Define(tool.Spec{
+		Name: "restart", Group: group, Needs: managers, Changes: true,
+		Doc: "Start a bot's sessions, or one, again with their present settings. The conversation goes on, in a new checkout. Nothing is stopped if the server would refuse the start." + needsYes,
+	}, restart)
+	retireTool = tool.Define(tool.Spec{
+		Name: "retire", Group: group, Needs: managers, Changes: true,
+		Doc: "End a bot or a session for good, and the runs under it. Its page and threads stay." + needsYes,
+	}, retire)
+)
+
+type targetInput struct {
+	Target string `json:"target" doc:"BOT, or BOT/SESSION"`
+}
+
+func (in targetInput) split() (bot, session string) {
+	bot, session, _ = strings.Cut(in.Target, "/")
+	return bot, session
+}
+
+func pause(ctx context.Context, call *tool.Call, in targetInput) (changed, error) {
+	bot, session := in.split()
+	return propose(ctx, call, bot, "pause "+in.Target, func(b *fleet.Bot) error {
+		if session == "" {
+			b.Paused = true
+			return nil
+		}
+		return editSession(b, session, func(s *fleet.Session) { s.Paused = true })
+	})
+}
+
+func unpause(ctx context.Context, call *tool.Call, in targetInput) (changed, error) {
+	bot, session := in.split()
+	return apply(ctx, call, bot, func(b *fleet.Bot) error {
+		switch {
+		case session == "":
+			b.Paused = false
+			return nil
+		case b.Paused:
+			return tool.Errorf(tool.Conflict, "all of %s is paused", bot).WithFix("ocx unpause %s", bot)
+		}
+		return editSession(b, session, func(s *fleet.Session) { s.Paused = false })
+	})
+}
+
+func restart(ctx context.Context, call *tool.Call, in targetInput) (changed, error) {
+	bot, session := in.split()
+	return propose(ctx, call, bot, "restart "+in.Target, func(b *fleet.Bot) error {
+		if _, err := b.Session(session); err != nil && session != "" {
+			return err
+		}
+		restarted := false
+		for name, s := range b.Sessions {
+			if b.Wanted(name) && (session == "" || name == session) {
+				s.Restarts++
+				b.Sessions[name], restarted = s, true
+			}
+		}
+		if !restarted {
+			return tool.Errorf(tool.Conflict, "%s has no session that should be running", in.Target).WithFix("ocx unpause %s", in.Target)
+		}
+		return nil
+	})
+}
+
+func retire(ctx context.Context, call *tool.Call, in targetInput) (changed, error) {
+	bot, session := in.split()
+	return propose(ctx, call, bot, "retire "+in.Target, func(b *fleet.Bot) error {
+		if b.Retired = b.Retired || session == ""; b.Retired || b.Sessions[session].Retired {
+			return nil
+		}
+		return editSession(b, session, func(s *fleet.Session) { s.Retired = true })
+	})
+}

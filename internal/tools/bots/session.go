@@ -1,0 +1,101 @@
+package bots
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+
+	"ocx/internal/fleet"
+	"ocx/internal/tool"
+)
+
+var sessionAdd = tool.Define(tool.Spec{
+	Name: "session_add", Group: group, Needs: managers, Changes: true,
+	Doc: "Give a bot another session, and start it. It shares the bot's memory, and has a conversation and a thread of its own. From anyone but an admin, this asks for an admin's yes.",
+}, addSession)
+
+var sessionChange = tool.Define(tool.Spec{
+	Name: "session_change", Group: group, Needs: managers, Changes: true,
+	Doc: "Change a session, from its next start. A new harness means a new conversation, and resets each setting that you do not give. From anyone but an admin, this asks for an admin's yes.",
+}, changeSession)
+
+// unset is the value that gives a setting back to the harness.
+const unset = "default"
+
+type sessionInput struct {
+	Bot      string   `json:"bot" doc:"the bot"`
+	Name     string   `json:"name" doc:"the session"`
+	Prompt   string   `json:"prompt,omitempty" text:"true" doc:"its duty, which it is given at each start"`
+	Harness  string   `json:"harness,omitempty" doc:"by default, the bot's"`
+	Model    string   `json:"model,omitempty" doc:"a name, or default"`
+	Effort   string   `json:"effort,omitempty" doc:"one that the harness knows, or default"`
+	Context  int      `json:"context,omitempty" doc:"the size of its context, in tokens"`
+	ExtraArg []string `json:"extra_arg,omitempty" doc:"--FLAG=VALUE, if the harness lists it as safe; these replace the old ones, and default leaves none"`
+}
+
+// onto returns s with the settings that were given.
+func (in sessionInput) onto(s fleet.Session) fleet.Session {
+	pick := func(given, old string) string {
+		if given == unset {
+			return ""
+		}
+		return cmp.Or(given, old)
+	}
+	s.Prompt, s.Harness, s.Context = cmp.Or(prose(in.Prompt), s.Prompt), cmp.Or(in.Harness, s.Harness), cmp.Or(in.Context, s.Context)
+	s.Model, s.Effort = pick(in.Model, s.Model), pick(in.Effort, s.Effort)
+	if len(in.ExtraArg) > 0 {
+		s.ExtraArgs = without(with(nil, in.ExtraArg...), []string{unset})
+	}
+	return s
+}
+
+func addSession(ctx context.Context, call *tool.Call, in sessionInput) (changed, error) {
+	return propose(ctx, call, in.Bot, "add the session "+in.Bot+"/"+in.Name, func(b *fleet.Bot) error {
+		switch old, exists := b.Sessions[in.Name]; {
+		case old.Retired:
+			return tool.Errorf(tool.Conflict, "%s is retired; choose another name", b.Seat(in.Name))
+		case exists && !reflect.DeepEqual(in.onto(old), old):
+			return tool.Errorf(tool.Conflict, "%s exists, and is not as you describe", b.Seat(in.Name)).WithFix("ocx session change %s %s", b.Name, in.Name)
+		default:
+			b.Sessions[in.Name] = in.onto(old)
+		}
+		return fleet.CheckName(in.Name)
+	})
+}
+
+func changeSession(ctx context.Context, call *tool.Call, in sessionInput) (changed, error) {
+	return propose(ctx, call, in.Bot, "change the session "+in.Bot+"/"+in.Name, func(b *fleet.Bot) error {
+		return editSession(b, in.Name, func(s *fleet.Session) {
+			if in.Harness != "" && in.Harness != cmp.Or(s.Harness, b.Harness) {
+				*s = afresh(*s)
+			}
+			*s = in.onto(*s)
+		})
+	})
+}
+
+// afresh returns a session that is ready for another harness.
+func afresh(s fleet.Session) fleet.Session {
+	s.Model, s.Effort, s.Context, s.ExtraArgs = "", "", 0, nil
+	s.Conversation++
+	return s
+}
+
+var sessionClear = tool.Define(tool.Spec{
+	Name: "session_clear", Group: group, Needs: anyBot, Changes: true,
+	Doc: "Give a session a new conversation, and its duty again. Its thread, mail, home and memory stay. A session that clears itself finishes its turn first.",
+}, clearSession)
+
+type clearInput struct {
+	Bot  string `json:"bot" doc:"the bot"`
+	Name string `json:"name" doc:"the session"`
+}
+
+func clearSession(ctx context.Context, call *tool.Call, in clearInput) (changed, error) {
+	if err := mayTend(call, in.Bot); err != nil {
+		return changed{}, err
+	}
+	return apply(ctx, call, in.Bot, func(b *fleet.Bot) error {
+		return editSession(b, in.Name, func(s *fleet.Session) { s.Conversation, s.Restarts = s.Conversation+1, s.Restarts+1 })
+	})
+}
