@@ -12,6 +12,7 @@ import (
 	"ocx/internal/cli"
 	"ocx/internal/tool"
 	"ocx/internal/tools/about"
+	"ocx/internal/tools/botkit"
 	"ocx/internal/tools/bots"
 	"ocx/internal/tools/checkout"
 	"ocx/internal/tools/console"
@@ -39,6 +40,7 @@ func Tools() []*tool.Tool {
 		[]*tool.Tool{review.Audit, review.Unaudited},
 		[]*tool.Tool{land.Diff, land.Land, runs.Compare, runs.Comparison},
 		bots.Tools(),
+		botkit.Tools(),
 		lookup.Tools(),
 		checkout.Tools(),
 		[]*tool.Tool{console.Questions, console.Console, console.Webhook},

@@ -26,7 +26,7 @@ type finding struct {
 func health(ctx context.Context, call *tool.Call, _ struct{}) (healthResult, error) {
 	dir, result := root.Dir(call.Root), healthResult{Findings: []finding{}}
 	_, homeErr := loadHome(dir)
-	for _, err := range append(daemon.Check(ctx, dir), fossil.CheckVersion(ctx), homeErr) {
+	for _, err := range append(append(daemon.Check(ctx, dir), fossil.CheckVersion(ctx), homeErr), askFleet(ctx, call)...) {
 		if err != nil {
 			result.Findings = append(result.Findings, finding{err.Error(), tool.FixOf(err)})
 		}

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -73,9 +74,9 @@ func ChangeShared(ctx context.Context, call *tool.Call, edit func(*Shared) error
 	})
 }
 
-// SaveRule writes a rule's page as the server.
-func SaveRule(ctx context.Context, call *tool.Call, name, text string) error {
-	return editAsServer(ctx, call, RulePrefix+name, func(string) (string, error) { return text, nil })
+// AddRule writes a rule's page as the server, unless it has a version that counts.
+func AddRule(ctx context.Context, call *tool.Call, name, text string) error {
+	return editAsServer(ctx, call, RulePrefix+name, func(page string) (string, error) { return cmp.Or(page, text), nil })
 }
 
 func editAsServer(ctx context.Context, call *tool.Call, name string, edit func(page string) (string, error)) error {

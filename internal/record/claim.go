@@ -100,6 +100,9 @@ func (r *Record) grant(ctx context.Context, run Run, claim protocol.Claim) (g pr
 	if g.Run, err = r.Spec(ctx, run); err != nil {
 		return g, err
 	}
+	if run.Seat.Name == "" {
+		g.Run.Seat = nil // It does not count, and the node must not give it that seat's cursor.
+	}
 	if run.Trust == authority.Isolated {
 		if g.Run, err = isolate(g.Run, claim); err != nil {
 			return g, err

@@ -42,11 +42,13 @@ type Ending struct {
 
 // A Cursor says what a session has taken, and what the loop guards have counted.
 type Cursor struct {
+	Run   string `json:"run,omitempty"`   // of a seat's cursor: the last run that held it
 	Begun bool   `json:"begun,omitempty"` // the turn for the run's own line has finished
 	After string `json:"after,omitempty"` // the last delivery taken
 	// Unanswered are the lines of the turns in a row that a model's failure cut short.
-	Unanswered []string  `json:"unanswered,omitempty"`
-	Ticked     time.Time `json:"ticked,omitzero"` // no tick up to this time is owed
+	Unanswered []string          `json:"unanswered,omitempty"`
+	Ticked     time.Time         `json:"ticked,omitzero"`   // no tick up to this time is owed
+	Schedule   protocol.Schedule `json:"schedule,omitzero"` // the one that Ticked is of
 
 	FromRuns int       `json:"from_runs,omitempty"` // deliveries from runs since a person's
 	Hour     time.Time `json:"hour,omitzero"`       // when the present hour's first delivery came

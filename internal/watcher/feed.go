@@ -13,6 +13,7 @@ import (
 // A feed hands out a session's deliveries in order, within the loop guards. One goroutine uses it.
 type feed struct {
 	w       *watcher
+	file    runstate.File[runstate.Cursor]
 	cursor  runstate.Cursor
 	queue   []protocol.Delivery // fetched, and not yet taken
 	resting protocol.Activity   // what the session is between deliveries
@@ -21,20 +22,22 @@ type feed struct {
 }
 
 func (w *watcher) openFeed(resting protocol.Activity) (*feed, error) {
-	cursor, err := w.Folder.Cursor().Load()
+	file := w.Folder.Cursor()
+	if seat := w.grant.Run.Seat; seat != nil && w.grant.Run.Process.Restart {
+		file = runstate.SeatCursor(w.Root, w.grant.Project, seat.Name)
+	}
+	cursor, err := file.Load()
 	if err != nil {
 		return nil, err
 	}
-	f := &feed{w: w, cursor: cursor, resting: resting}
-	if schedule := w.grant.Run.Process.Schedule; schedule != nil {
-		timetable, err := schedule.Timetable()
-		if err != nil {
-			return nil, err
-		}
-		f.timetable = &timetable
+	if cursor.Run != "" && cursor.Run != w.Run {
+		cursor.Begun = false // all else is the seat's: its mail, its ticks, and what the loop guards have counted
 	}
-	_, err = f.dueTick(time.Now()) // a new schedule counts from here, not from the end of the first turn
-	return f, err
+	if cursor.Run = w.Run; w.grant.Run.Process.Schedule == nil {
+		cursor.Ticked = time.Time{}
+	}
+	f := &feed{w: w, file: file, cursor: cursor, resting: resting}
+	return f, f.startTicking()
 }
 
 // next waits for the delivery after the cursor, and until no guard holds it. A tick passes posts that
@@ -123,7 +126,7 @@ func (f *feed) begun() error {
 	return f.save()
 }
 
-func (f *feed) save() error { return f.w.Folder.Cursor().Save(f.cursor) }
+func (f *feed) save() error { return f.file.Save(f.cursor) }
 
 // show tells the server what the session is doing, without waiting for it.
 func (f *feed) show(activity protocol.Activity, detail string) {
