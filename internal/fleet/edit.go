@@ -24,8 +24,12 @@ type edit struct {
 
 type object = map[string]any
 
-func (b Bot) tree() (tree object) {
-	_ = json.Unmarshal([]byte(asJSON(b)), &tree) // It is JSON.
+// tree returns the bot's page as plain values. That of a bot which is yet to be made is empty.
+func (b Bot) tree() object {
+	tree := object{}
+	if b.Version != 0 {
+		_ = json.Unmarshal([]byte(asJSON(b)), &tree) // It is JSON.
+	}
 	return tree
 }
 

@@ -65,11 +65,8 @@ func Propose(ctx context.Context, call *tool.Call, name, what string, edit func(
 	if err != nil {
 		return Outcome{}, err
 	}
-	var before object
-	if b, _ := parsePage(name, page.Text); b.Version != 0 { // It has just been parsed.
-		before = b.tree()
-	}
-	p := proposal{Version: Version, Bot: name, Edits: diff(nil, before, after.tree()), Asker: call.Caller.Run}
+	before, _ := parsePage(name, page.Text) // It has just been parsed.
+	p := proposal{Version: Version, Bot: name, Edits: diff(nil, before.tree(), after.tree()), Asker: call.Caller.Run}
 	if len(p.Edits) == 0 {
 		return Outcome{Bot: name}, nil
 	}

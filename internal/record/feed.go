@@ -54,13 +54,14 @@ func (x *indexer) deliver(ctx context.Context, p Post) error {
 }
 
 // deliverEnd gives a run's final `ended` to the sessions with `ends`: those beside it, and its parent.
+// The next holder of its seat is not among them.
 func (x *indexer) deliverEnd(ctx context.Context, run Run, ended Post) error {
 	listeners, err := x.runs(ctx, `WHERE (place = ? AND open = 1) OR (hash = ? AND open = 1)`, run.Place.ID, run.Sender.Run)
 	if err == nil {
 		listeners, err = x.inEarshot(ctx, listeners, run.Hash)
 	}
 	for _, l := range listeners {
-		if l.Session && l.Ends {
+		if l.Session && l.Ends && (l.Seat.Name == "" || l.Seat.Name != run.Seat.Name) {
 			err = errors.Join(err, x.give(ctx, l, ended.Seq, ended.Hash, protocol.FromEvent))
 		}
 	}

@@ -157,9 +157,9 @@ func (x *indexer) advance(ctx context.Context, p Post, m protocol.Message) (bool
 	if err := x.saveRun(ctx, run); err != nil || run.State.Phase != protocol.Over {
 		return true, err
 	}
-	// A seat's deliveries wait for its next holder.
+	// A standing seat's deliveries wait for its next holder.
 	return true, errors.Join(x.deliverEnd(ctx, run, p),
-		store.Exec(ctx, x.db, `DELETE FROM delivery WHERE run = ? AND ?`, run.Hash, run.Seat.Name == ""),
+		store.Exec(ctx, x.db, `DELETE FROM delivery WHERE run = ? AND ?`, run.Hash, run.Seat.Name == "" || !run.Restart),
 		store.Exec(ctx, x.db, `DELETE FROM declined WHERE run = ?`, run.Hash))
 }
 

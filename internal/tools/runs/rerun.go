@@ -36,6 +36,9 @@ func rerun(ctx context.Context, call *tool.Call, in rerunInput) (rerunResult, er
 	if err != nil {
 		return rerunResult{}, err
 	}
+	if run.Seat.Name != "" {
+		return rerunResult{}, tool.Errorf(tool.Conflict, "run %s is of %s, which only the fleet starts", protocol.Short(run.Hash), run.Seat.Name).WithFix("ocx fleet up")
+	}
 	if run.State.Phase != protocol.Over {
 		return rerunResult{}, tool.Errorf(tool.Conflict, "run %s is %s, not over", protocol.Short(run.Hash), run.State.Phase).
 			WithFix("ocx stop %s", protocol.Short(run.Hash))
