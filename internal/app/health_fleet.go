@@ -2,10 +2,14 @@ package app
 
 import (
 	"context"
+	"os"
 	"time"
 
+	"ocx/internal/root"
+	"ocx/internal/runstate"
 	"ocx/internal/tool"
 	"ocx/internal/tools/botkit"
+	"ocx/internal/workspace"
 )
 
 // fleetPatience bounds the wait for the server's look at the bots.
@@ -25,6 +29,13 @@ func askFleet(ctx context.Context, call *tool.Call) (faults []error) {
 	}
 	for _, f := range report.Findings {
 		faults = append(faults, &tool.Error{Kind: tool.Setup, Why: f.What, Fix: f.Fix})
+	}
+	for _, owner := range report.Retired {
+		folder := workspace.CachesOf(root.Dir(call.Root), owner)
+		if _, err := os.Lstat(folder); err == nil && runstate.IsHash(owner.Project) {
+			faults = append(faults, tool.Errorf(tool.Setup, "%s is retired, and this machine still holds its memory and conversations; copy what you want to keep", owner.User).
+				WithFix("rm -r %s", tool.Quote(folder)))
+		}
 	}
 	return faults
 }

@@ -92,7 +92,7 @@ func TestABotsRulesAndSkills(t *testing.T) {
 	says(t, p, "rules build api", " team:deploy\n")
 }
 
-func TestABotEquipsOnlyItself(t *testing.T) {
+func TestABotEquipsOnlyItselfAndLeavesCaches(t *testing.T) {
 	t.Parallel()
 	p := kitProject(t)
 	p.Do("wiki-edit", "run/mirror", "cat - /etc/kit/instructions", "for bot in api web defaults; do ocx skills add $bot grooming 2>&1; done; cat /dev/null")
@@ -101,6 +101,9 @@ func TestABotEquipsOnlyItself(t *testing.T) {
 	if text := p.Said(run, "The skills of api: grooming.").Text; strings.Count(text, "only the bot itself") != 2 {
 		t.Errorf("want two refusals in:\n%s", text)
 	}
+	p.Do("retire", "api")
+	p.Ended(run)
+	says(t, p, "health", "api is retired", "rm -r "+root.Dir(p.Root).Caches())
 }
 
 func TestGroomingOutlastsAClear(t *testing.T) {

@@ -56,6 +56,29 @@ func Health(ctx context.Context, r *record.Record, now time.Time) ([]Finding, er
 	return found, err
 }
 
+// RetiredCaches returns whose caches the runs of retired bots had, once those runs are over.
+func RetiredCaches(ctx context.Context, r *record.Record) (owners []protocol.CacheOwner, err error) {
+	names, err := Names(ctx, r)
+	for _, name := range names {
+		b, err := Read(ctx, r, name)
+		if err != nil || !b.Retired {
+			continue // Health tells of a page that is broken.
+		}
+		for session := range b.Sessions {
+			run, found, err := r.Holder(ctx, b.Seat(session))
+			if err != nil {
+				return nil, err
+			} else if !found || run.State.Phase != protocol.Over {
+				continue
+			}
+			if owner, err := r.CacheOwner(ctx, run); err == nil && !slices.Contains(owners, owner) {
+				owners = append(owners, owner)
+			}
+		}
+	}
+	return owners, err
+}
+
 func (f *findings) ofBot(ctx context.Context, r *record.Record, b Bot, now time.Time) {
 	for _, rule := range b.Allow {
 		if err := grant.Check(rule); err != nil {

@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"ocx/internal/protocol"
 	"ocx/internal/runstate"
@@ -59,8 +57,8 @@ func (w *Workspace) takeCache(ctx context.Context, step protocol.Step) error {
 	case !runstate.IsHash(g.Project) || !protocol.IsName(step.Name) || g.CacheKey == "":
 		return errors.New("the server did not say whose it is; upgrade the server's OCX")
 	}
-	whose := sha256.Sum256([]byte(strings.Join([]string{w.grant.Node, w.grant.CacheKey, w.grant.Run.Process.User}, "\x00")))
-	dir := filepath.Join(w.Root.Caches(), keptCaches, w.grant.Project, fmt.Sprintf("%x", whose[:16]), step.Name)
+	owner := protocol.CacheOwner{Project: w.grant.Project, Node: w.grant.Node, Key: w.grant.CacheKey, User: w.grant.Run.Process.User}
+	dir := filepath.Join(CachesOf(w.Root, owner), step.Name)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}

@@ -1,10 +1,12 @@
 package botkit
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"ocx/internal/fleet"
+	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/tool"
 )
@@ -18,11 +20,14 @@ var FleetHealth = tool.Define(tool.Spec{
 // Report is what is wrong with a fleet.
 type Report struct {
 	Findings []fleet.Finding `json:"findings" doc:"if there are any, the exit status is 1"`
+
+	Retired []protocol.CacheOwner `json:"retired,omitempty" doc:"whose caches a node no longer needs"`
 }
 
 func fleetHealth(ctx context.Context, call *tool.Call, _ struct{}) (Report, error) {
 	findings, err := fleet.Health(ctx, record.Of(call), time.Now())
-	return Report{findings}, err
+	retired, retiredErr := fleet.RetiredCaches(ctx, record.Of(call))
+	return Report{findings, retired}, cmp.Or(err, retiredErr)
 }
 
 // Failed makes the exit status 1.
