@@ -145,3 +145,11 @@ func TestAgentBotAsksForWhatItIsNotGranted(t *testing.T) {
 		}
 	}
 }
+
+func TestAgentBotOnCodexIsGivenItsGrants(t *testing.T) {
+	f := upAgentFleet(t)
+	defer f.a.explain()
+	f.change("bot", "create", "api", "--harness", "codex", "--allow", "Bash(gh pr marmalade:*)")
+	f.change("session", "add", "api", "main", "--prompt", "Work.", "--context", "100000", "--extra-arg=--color=never")
+	ocxtest.Contains(t, f.turn("api/main", "cue-hello").Said("developer"), "marmalade")
+}
