@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"runtime/debug"
 	"slices"
 
 	"ocx/internal/cli"
@@ -24,6 +23,8 @@ import (
 	"ocx/internal/tools/review"
 	"ocx/internal/tools/runs"
 	"ocx/internal/tools/talk"
+	"ocx/internal/tools/upkeep"
+	"ocx/internal/version"
 )
 
 const group = "Start"
@@ -31,7 +32,8 @@ const group = "Start"
 // Tools returns every tool, in the order in which they are listed.
 func Tools() []*tool.Tool {
 	return slices.Concat(
-		[]*tool.Tool{upTool, serveTool, daemonTool, watchTool, healthTool},
+		[]*tool.Tool{upTool, serveTool, daemonTool, watchTool, serviceTool, healthTool},
+		[]*tool.Tool{upkeep.Checkup, upkeep.Forget},
 		[]*tool.Tool{runs.Create, runs.Status, runs.Activity, runs.Stop, runs.Resume, runs.Rerun, runs.Patterns, runs.Secret, runs.Usage},
 		[]*tool.Tool{runs.Environment},
 		[]*tool.Tool{checkout.Objective},
@@ -43,28 +45,21 @@ func Tools() []*tool.Tool {
 		botkit.Tools(),
 		lookup.Tools(),
 		checkout.Tools(),
+		checkout.OutsideTools(),
 		[]*tool.Tool{console.Questions, console.Console, console.Webhook},
-		[]*tool.Tool{repos.Project},
-		[]*tool.Tool{logins.Sender},
+		[]*tool.Tool{repos.Upstream, repos.Export, repos.Hook, repos.Unhook},
+		[]*tool.Tool{repos.Project, repos.Adopt},
+		[]*tool.Tool{backupTool, restoreTool},
+		[]*tool.Tool{logins.Register, logins.Approve, logins.Collect, logins.Open, logins.Sender, logins.Connector, logins.Token},
 		[]*tool.Tool{about.List, about.Describe, about.Echo},
 	)
 }
 
-// Main carries out a command line, without the program's name, and returns the exit status.
+// Main carries out the process's own command line, without the program's name, and returns the exit status.
 func Main(args []string) int {
-	return cli.Main(context.Background(), args, cli.Options{
-		Tools: Tools(), Version: version(), Direct: direct, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	return cli.Main(context.Background(), concealLogins(args), cli.Options{
+		Tools: Tools(), Version: version.String(), Direct: direct, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	})
-}
-
-// commit is set by the linker, when the Makefile builds.
-var commit string
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && commit == "" {
-		return info.Main.Version
-	}
-	return commit
 }
 
 func logger() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, nil)) }

@@ -2,8 +2,10 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -63,7 +65,15 @@ func (c *Client) ask(ctx context.Context, nameAndQuery string, in, out any) (too
 	if err := encoder.Encode(in); err != nil {
 		return tool.Answer{}, fmt.Errorf("encoding a call: %w", err)
 	}
-	response, err := c.Do(ctx, http.MethodPost, toolPath+nameAndQuery, "application/json", &body)
+	answer, err := c.post(ctx, nameAndQuery, body.Bytes(), out)
+	if errors.Is(err, errFirstRequests) {
+		return c.post(ctx, nameAndQuery, body.Bytes(), out)
+	}
+	return answer, err
+}
+
+func (c *Client) post(ctx context.Context, nameAndQuery string, body []byte, out any) (tool.Answer, error) {
+	response, err := c.Do(ctx, http.MethodPost, toolPath+nameAndQuery, "application/json", bytes.NewReader(body))
 	if err != nil {
 		return tool.Answer{}, err
 	}
@@ -86,7 +96,7 @@ func (c *Client) ReadAnswer(response *http.Response, out any) (tool.Answer, erro
 		Result json.RawMessage `json:"result"`
 	}
 	if err := json.Unmarshal(data, &wire); err != nil || (!wire.OK && wire.Kind == "") || (wire.OK && wire.Result == nil && wire.Tool == "") {
-		return tool.Answer{}, c.foreign(response)
+		return tool.Answer{}, cmp.Or(c.fromFossil(response, data), c.foreign(response))
 	}
 	if wire.Result != nil && out != nil {
 		if err := json.Unmarshal(wire.Result, out); err != nil {

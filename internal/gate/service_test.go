@@ -187,6 +187,9 @@ func TestBudget(t *testing.T) {
 		if calls.Load() != 3 || isClosed(g.Exhausted()) != (budget.Tokens > 0) || g.HeldUntil().IsZero() != (budget.Tokens > 0) {
 			t.Errorf("%s: %d calls, exhausted %t, held until %v", name, calls.Load(), isClosed(g.Exhausted()), g.HeldUntil())
 		}
+		if trouble, _ := g.Trouble(); strings.Contains(trouble.Words, name) != (budget.TokensPerDay > 0) {
+			t.Errorf("%s: the trouble is %q", name, trouble.Words)
+		}
 	}
 }
 
@@ -251,6 +254,29 @@ func TestTrouble(t *testing.T) {
 		ask(t, "POST "+model+"/v1/messages", "")
 		if trouble, ok := g.Trouble(); ok {
 			t.Errorf("a success left %+v", trouble)
+		}
+	}
+}
+
+func TestASideRequestHidesNoTrouble(t *testing.T) {
+	const side = `{"tools":[],"input":"Name this."}`
+	for _, main := range []string{`{"input":"Go.","tools": [{"name":"shell"}]}`, `{"input":[{"tools":[{"name":"shell"}]}]}`} {
+		g, model := startService(t, Config{}, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.RawQuery == "fail" {
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+		})
+		for i, step := range []struct {
+			body, query string
+			troubled    bool
+		}{
+			{main, "fail", true}, {side, "", true}, {side, "fail", true}, {side, "", true}, {main, "", false},
+			{side, "fail", true}, {side, "", false}, {side, "fail", true}, {main, "", false},
+		} {
+			ask(t, "POST "+model+"/v1/messages?"+step.query, step.body)
+			if _, troubled := g.Trouble(); troubled != step.troubled {
+				t.Errorf("%s: after step %d, troubled is %t", main, i, troubled)
+			}
 		}
 	}
 }

@@ -12,6 +12,6 @@ func (r *Record) CacheOwner(ctx context.Context, run Run) (protocol.CacheOwner, 
 	if err != nil {
 		return protocol.CacheOwner{}, err
 	}
-	key, err := r.cacheKey(ctx, run, spec)
+	key, err := r.view().cacheKey(ctx, run, spec)
 	return protocol.CacheOwner{Project: r.Repo.ProjectCode(), Node: run.Node, Key: key, User: spec.Process.User}, err
 }

@@ -14,7 +14,7 @@ import (
 
 // indexVersion is in the index's file name. Raise it when the schema or the rules change: a release
 // then builds an index of its own from the vault, and never reads another's.
-const indexVersion = 1
+const indexVersion = 2
 
 const indexSchema = `
 CREATE TABLE position(seq INT NOT NULL, hash TEXT NOT NULL, code TEXT NOT NULL);
@@ -33,7 +33,7 @@ CREATE INDEX delivery_hash ON delivery(run, hash);
 CREATE TABLE unheard(run TEXT NOT NULL, post TEXT NOT NULL, over INT NOT NULL);
 CREATE TABLE declined(run TEXT NOT NULL, hash TEXT NOT NULL, why TEXT NOT NULL, PRIMARY KEY (run, hash)) WITHOUT ROWID;
 CREATE TABLE page(name TEXT NOT NULL, seq INT NOT NULL, page TEXT NOT NULL, trusted INT NOT NULL, PRIMARY KEY (name, seq)) WITHOUT ROWID;
-` + reviewSchema + questionSchema + mishapSchema + seatSchema
+` + reviewSchema + questionSchema + mishapSchema + needsSchema + seatSchema
 
 // batch bounds how long one transaction keeps other processes out of the index.
 const batch = 1000
@@ -64,7 +64,7 @@ func (r *Record) openIndex(ctx context.Context) (err error) {
 // apply enters into the index every judgment that it lacks, and wakes those who wait on them.
 func (r *Record) apply(ctx context.Context) error {
 	for more := true; more; {
-		x := indexer{view: view{repo: r.Repo}, touched: map[string]bool{}}
+		x := indexer{view: view{repo: r.Repo}, vault: r.Vault, touched: map[string]bool{}}
 		var from, to int64
 		err := r.index.Write(ctx, func(tx store.Conn) (err error) {
 			x.db = tx
@@ -107,6 +107,7 @@ func (r *Record) view() view { return view{r.index, r.Repo} }
 // An indexer applies the protocol's rules to judged artifacts, in order.
 type indexer struct {
 	view
+	vault   *vault.Vault
 	touched map[string]bool // the topics to wake afterwards
 }
 
@@ -143,6 +144,7 @@ func (x *indexer) enterCode(ctx context.Context, j vault.Judgment) error {
 	} else if err := x.enterCheckin(ctx, j); err != nil {
 		return err
 	}
+	x.touched[anyCode] = true
 	return store.Exec(ctx, x.db, `UPDATE position SET code = ?`, j.Hash)
 }
 

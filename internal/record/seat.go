@@ -119,11 +119,11 @@ func (r *Record) Mail(ctx context.Context, run Run) (mail []Post, err error) {
 	if err != nil {
 		return nil, err
 	}
-	last, err := r.lastGiven(ctx, run.Hash, progress.Delivery)
+	after, err := r.cursor(ctx, run.Hash, progress.Delivery)
 	if err != nil {
 		return nil, err
 	}
-	posts, err := store.Objects[Post](ctx, r.index, `SELECT post FROM delivery JOIN post USING (seq) WHERE run = ?1 AND seq > `+cursor+` ORDER BY seq`, run.Hash, last)
+	posts, err := store.Objects[Post](ctx, r.index, `SELECT post FROM delivery JOIN post USING (seq) WHERE run = ? AND seq > ? ORDER BY seq`, run.Hash, after)
 	for _, p := range posts {
 		if taken, err := r.Vault.Logged(ctx, mailKey(run, p.Hash)); err != nil {
 			return nil, err

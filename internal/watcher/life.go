@@ -17,7 +17,7 @@ type ending protocol.Ended
 
 func (e ending) Error() string { return protocol.Ended(e).Summary() }
 
-// errGone says that the attempt has ended on the record, so there is nothing to report.
+// errGone says that the watcher has nothing to report: the attempt has ended on the record, or its job has.
 var errGone = errors.New("the server has ended the attempt")
 
 // begin returns the attempt's life: a context that ends, with the reason as its cause, when the
@@ -34,9 +34,7 @@ func (w *watcher) begin(ctx context.Context) (life context.Context, over func(er
 			cancel(cause)
 		})
 	}
-	stopSignal := context.AfterFunc(ctx, func() {
-		end(ending{Outcome: protocol.Lost, Why: "Its watcher was told to end."})
-	})
+	stopSignal := context.AfterFunc(ctx, func() { end(w.toldToEnd()) })
 	var others sync.WaitGroup
 	others.Go(func() { end(w.awaitOrders(life)) })
 	if wall := w.grant.Run.Wall(); wall > 0 {
@@ -47,6 +45,7 @@ func (w *watcher) begin(ctx context.Context) (life context.Context, over func(er
 		})
 	}
 	return life, func(err error) (protocol.Ended, bool) {
+		w.awaitSignal(life)
 		stopSignal()
 		end(err)
 		others.Wait()
@@ -74,6 +73,9 @@ func (w *watcher) markEnding(ended protocol.Ended) {
 
 // awaitOrders returns why the attempt must end, once the server says so. Meanwhile it answers summonses.
 func (w *watcher) awaitOrders(ctx context.Context) error {
+	if err := w.confirm(ctx); err != nil {
+		return err
+	}
 	for {
 		asked := time.Now()
 		orders, err := retry.Do(ctx, w.Log, "ask for orders", func() (protocol.Orders, error) {
@@ -85,6 +87,8 @@ func (w *watcher) awaitOrders(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case orders.Gone && w.Folder.Reclaim(ctx, w.Client, w.Log, w.Attempt):
+			pace(ctx, asked) // a restored server had forgotten that it started
 		case err != nil || orders.Gone:
 			return errGone
 		case orders.Asked != nil:
