@@ -112,6 +112,8 @@ func (p *page) view(t *tool.Tool) (view, error) {
 		return p.comparison()
 	case t.Name == "create":
 		return p.newRun(nil)
+	case t.Name == "roster":
+		return p.roster(p.given.Get("bot"))
 	case t.Name == "usage":
 		return p.usage()
 	case t.Name == "list":
