@@ -11,6 +11,8 @@ import (
 	"ocx/internal/cli"
 	"ocx/internal/tool"
 	"ocx/internal/tools/about"
+	"ocx/internal/tools/botkit"
+	"ocx/internal/tools/bots"
 	"ocx/internal/tools/checkout"
 	"ocx/internal/tools/console"
 	"ocx/internal/tools/host"
@@ -39,6 +41,8 @@ func Tools() []*tool.Tool {
 		[]*tool.Tool{talk.Post, talk.Thread, talk.Ticket, talk.Receipt},
 		[]*tool.Tool{review.Audit, review.Unaudited},
 		[]*tool.Tool{land.Diff, land.Land, runs.Compare, runs.Comparison},
+		bots.Tools(),
+		botkit.Tools(),
 		lookup.Tools(),
 		checkout.Tools(),
 		checkout.OutsideTools(),

@@ -27,7 +27,7 @@ type healthResult struct {
 func health(ctx context.Context, call *tool.Call, _ struct{}) (healthResult, error) {
 	dir, result := root.Dir(call.Root), healthResult{Findings: []upkeep.Finding{}}
 	_, homeErr := loadHome(dir)
-	for _, err := range append(daemon.Check(ctx, dir), fossil.CheckVersion(ctx), homeErr) {
+	for _, err := range append(append(daemon.Check(ctx, dir), fossil.CheckVersion(ctx), homeErr), askFleet(ctx, call)...) {
 		if err != nil {
 			result.Findings = append(result.Findings, upkeep.Finding{What: err.Error(), Fix: tool.FixOf(err)})
 		}

@@ -16,7 +16,7 @@ var layers = []struct{ name, packages string }{
 	{"rules", "protocol authority pool"},
 	{"frame", "tool client root retry meter service"},
 	{"server state", "vault record runsync"},
-	{"features", "adopt oauth githint project gitmirror backup toolchain checkout card search notify"},
+	{"features", "adopt oauth githint project gitmirror backup toolchain checkout card search notify fleet"},
 	{"node", "runstate workspace gate watcher launch daemon"},
 	{"tools", "tools"},
 	{"doors", "local cli mcp api web live server manual"},

@@ -13,6 +13,7 @@ type Run struct {
 	Manual    bool              `json:"manual,omitempty" doc:"wait until a person starts it on the node"`
 	With      map[string]string `json:"with,omitempty" doc:"the values of its parameters"`
 	Pattern   *PatternRef       `json:"pattern,omitempty" doc:"where its layers were copied from"`
+	Seat      *Seat             `json:"seat,omitempty" doc:"the place in a fleet that it fills"`
 	Layers
 }
 
@@ -110,6 +111,7 @@ type Process struct {
 	Hears            []string           `json:"hears,omitempty"`
 	Ends             bool               `json:"ends,omitempty"`
 	Checkins         []string           `json:"checkins,omitempty" doc:"globs of the branches whose new check-ins a session is given"`
+	Schedule         *Schedule          `json:"schedule,omitempty" doc:"when a session is given a tick"`
 	Verdict          bool               `json:"verdict,omitempty" doc:"tag the check-in ci: pass on exit 0, nothing on 125, else fail"`
 	Deliveries       string             `json:"deliveries,omitempty" doc:"feed or start"`
 	Terminal         bool               `json:"terminal,omitempty"`

@@ -30,7 +30,7 @@ func (x *indexer) deliver(ctx context.Context, p Post) error {
 			continue
 		}
 		sessions++
-		if run.Hash != p.Answers && !authority.Hears(run.Run, run.State.User, p.Sender) {
+		if run.Hash != p.Answers && !run.hears(p.Sender) {
 			if person {
 				err = errors.Join(err, x.noteUnheard(ctx, run, p))
 			}
@@ -54,13 +54,14 @@ func (x *indexer) deliver(ctx context.Context, p Post) error {
 }
 
 // deliverEnd gives a run's final `ended` to the sessions with `ends`: those beside it, and its parent.
+// The next holder of its seat is not among them.
 func (x *indexer) deliverEnd(ctx context.Context, run Run, ended Post) error {
 	listeners, err := x.runs(ctx, `WHERE (place = ? AND open = 1) OR (hash = ? AND open = 1)`, run.Place.ID, run.Sender.Run)
 	if err == nil {
 		listeners, err = x.inEarshot(ctx, listeners, run.Hash)
 	}
 	for _, l := range listeners {
-		if l.Session && l.Ends {
+		if l.Session && l.Ends && (l.Seat.Name == "" || l.Seat.Name != run.Seat.Name) {
 			err = errors.Join(err, x.give(ctx, l, ended.Seq, ended.Hash, protocol.FromEvent))
 		}
 	}
@@ -68,6 +69,9 @@ func (x *indexer) deliverEnd(ctx context.Context, run Run, ended Post) error {
 }
 
 func (x *indexer) give(ctx context.Context, run Run, seq int64, hash string, cause protocol.Cause) error {
+	if run.Replaced {
+		return nil
+	}
 	x.touched[run.Hash] = true
 	return store.Exec(ctx, x.db, `INSERT OR IGNORE INTO delivery VALUES (?, ?, ?, ?)`, run.Hash, seq, hash, cause)
 }
@@ -79,7 +83,8 @@ func (x *indexer) noteUnheard(ctx context.Context, run Run, p Post) error {
 
 // Feed waits for a session's next deliveries.
 func (r *Record) Feed(ctx context.Context, node string, req protocol.FeedRequest) (protocol.Feed, error) {
-	if _, err := r.heldBy(ctx, node, req.Attempt); err != nil {
+	run, err := r.heldBy(ctx, node, req.Attempt)
+	if err != nil {
 		return protocol.Feed{}, err
 	}
 	after, err := r.cursor(ctx, req.Run, req.After)
@@ -93,6 +98,9 @@ func (r *Record) Feed(ctx context.Context, node string, req protocol.FeedRequest
 			FROM delivery WHERE run = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3`, req.Run, after, feedLines)
 		if len(next) > 0 && req.ForPerson && !next[0].PersonAhead && next[0].Cause != protocol.FromPerson {
 			next = nil
+		}
+		if err == nil && run.Seat.Name != "" {
+			next, err = r.feedOne(ctx, run, next)
 		}
 		return len(next) > 0, err
 	})

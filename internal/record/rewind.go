@@ -92,8 +92,9 @@ func (r *Record) gone(ctx context.Context) func(string) (bool, error) {
 // cursor returns the place, in a run's deliveries, of the one with that hash. One that is not among
 // them was lost in a restore, so the session has had all that the backup held.
 func (r *Record) cursor(ctx context.Context, run, hash string) (int64, error) {
+	hash, err := r.lastGiven(ctx, run, hash)
 	if hash == "" {
-		return 0, nil
+		return 0, err
 	}
 	seq, err := store.One[int64](ctx, r.index, `SELECT seq FROM delivery WHERE run = ? AND hash = ?`, run, hash)
 	if seq != 0 || err != nil {

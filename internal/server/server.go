@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"ocx/internal/api"
+	"ocx/internal/fleet"
 	"ocx/internal/fossil"
 	"ocx/internal/gitmirror"
 	"ocx/internal/notify"
@@ -39,6 +40,7 @@ type Server struct {
 
 // New returns the server of a record.
 func New(r *record.Record, tools []*tool.Tool, log *slog.Logger) *Server {
+	r.AlsoSettle = fleet.Settle
 	s := &Server{record: r, tools: tools, log: log, mux: http.NewServeMux()}
 	s.mux.Handle("/", s.throttled(confined(r.Repo.Handler(fossil.WebOptions{}))))
 	s.mux.HandleFunc(Path, s.serveTool)

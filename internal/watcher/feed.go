@@ -13,34 +13,55 @@ import (
 // A feed hands out a session's deliveries in order, within the loop guards. One goroutine uses it.
 type feed struct {
 	w       *watcher
+	file    runstate.File[runstate.Cursor]
 	cursor  runstate.Cursor
 	queue   []protocol.Delivery // fetched, and not yet taken
 	resting protocol.Activity   // what the session is between deliveries
+
+	timetable *protocol.Timetable // nil without a schedule
 }
 
 func (w *watcher) openFeed(resting protocol.Activity) (*feed, error) {
-	cursor, err := w.Folder.Cursor().Load()
+	file := w.Folder.Cursor()
+	if seat := w.grant.Run.Seat; seat != nil && w.grant.Run.Process.Restart {
+		file = runstate.SeatCursor(w.Root, w.grant.Project, seat.Name)
+	}
+	cursor, err := file.Load()
 	if err != nil {
 		return nil, err
 	}
-	return &feed{w: w, cursor: cursor, resting: resting}, nil
+	if cursor.Run != "" && cursor.Run != w.Run {
+		cursor.Begun = false // all else is the seat's: its mail, its ticks, and what the loop guards have counted
+	}
+	if cursor.Run = w.Run; w.grant.Run.Process.Schedule == nil {
+		cursor.Ticked = time.Time{}
+	}
+	f := &feed{w: w, file: file, cursor: cursor, resting: resting}
+	return f, f.startTicking()
 }
 
-// next waits for the delivery after the cursor, and until no guard holds it.
+// next waits for the delivery after the cursor, and until no guard holds it. A tick passes posts that
+// are held, and waits only for the day's tokens.
 func (f *feed) next(ctx context.Context) (protocol.Delivery, error) {
 	limits := f.w.grant.Run.Limits
 	for ctx.Err() == nil {
-		var err error
-		if len(f.queue) == 0 {
+		tick, err := f.dueTick(time.Now())
+		if err != nil {
+			return protocol.Delivery{}, err
+		}
+		if len(f.queue) == 0 && tick.IsZero() {
 			f.show(f.resting, "")
-			err = f.fetch(ctx, false)
+			err = f.untilTick(ctx, func(ctx context.Context) error { return f.fetch(ctx, false) })
 		} else if until := f.w.gate.HeldUntil(); !until.IsZero() {
 			err = f.hold(ctx, perDay, until)
+		} else if !tick.IsZero() {
+			f.w.rekey(ctx)
+			return tickDelivery(tick), nil
 		} else if limit, until := guard(f.cursor, f.queue[0], limits, time.Now()); limit == "" {
 			f.w.rekey(ctx)
 			return f.queue[0], nil
 		} else {
-			err = f.hold(ctx, limit, until)
+			err = f.untilTick(ctx, func(ctx context.Context) error { return f.hold(ctx, limit, until) })
 		}
 		if err != nil {
 			return protocol.Delivery{}, err
@@ -92,6 +113,9 @@ func (f *feed) hold(ctx context.Context, limit string, until time.Time) error {
 
 // taken moves the cursor past the delivery that next returned.
 func (f *feed) taken(delivery protocol.Delivery) error {
+	if delivery.Cause == protocol.FromClock {
+		return f.ticked(time.Now())
+	}
 	f.cursor, f.queue = advance(f.cursor, delivery, time.Now()), f.queue[1:]
 	return f.save()
 }
@@ -102,7 +126,7 @@ func (f *feed) begun() error {
 	return f.save()
 }
 
-func (f *feed) save() error { return f.w.Folder.Cursor().Save(f.cursor) }
+func (f *feed) save() error { return f.file.Save(f.cursor) }
 
 // show tells the server what the session is doing, without waiting for it.
 func (f *feed) show(activity protocol.Activity, detail string) {
