@@ -3,7 +3,11 @@ package fossil
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"slices"
 	"time"
+
+	"ocx/internal/fossil/artifact"
 )
 
 // An Arrival says how a blob came to this repository. Unlike an artifact's own user and date, the
@@ -16,8 +20,8 @@ type Arrival struct {
 	Event   string    // Fossil's type of event, such as "ci", "f", "t", "w" or "g"; "" if there is none
 	Private bool      // held for a moderator, or private
 
-	// Incomplete marks a delta whose source has not come, or a check-in whose baseline has not. It keeps
-	// its receipt when that does come, so a reader must ask for it again.
+	// Incomplete marks a delta whose source has not come, or a check-in whose baseline has not, or a post
+	// whose event has not. It keeps its receipt when that does come, so a reader must ask for it again.
 	Incomplete bool
 }
 
@@ -36,9 +40,12 @@ func (r *Repo) Arrivals(ctx context.Context, after int64) ([]Arrival, int64, err
 		if last, err = lastReceipt(ctx, tx); err != nil || last <= after {
 			return nil, err
 		}
-		return arrivals(ctx, tx, `b.rcvid > ? AND (event != '' OR incomplete)`, after)
+		return arrivals(ctx, tx, `b.rcvid > ? AND (event != '' OR incomplete OR `+alone+`)`, after)
 	})
-	return list, last, err
+	for i := 0; i < len(list) && err == nil; i++ {
+		err = r.markHalfWritten(ctx, &list[i])
+	}
+	return slices.DeleteFunc(list, func(a Arrival) bool { return a.Event == "" && !a.Incomplete }), last, err
 }
 
 // Arrival returns how any blob came. It fails with ErrNotFound for a phantom, and for what was
@@ -51,7 +58,30 @@ func (r *Repo) Arrival(ctx context.Context, hash string) (Arrival, error) {
 	if err != nil {
 		return Arrival{}, about("artifact", hash, err)
 	}
-	return list[0], nil
+	err = r.markHalfWritten(ctx, &list[0])
+	return list[0], err
+}
+
+// Fossil 2.21's forum page commits a post's bytes first, and its event in a later transaction. Such a
+// post is alone in its receipt. After halfWritten, the process that wrote it has failed.
+const (
+	alone       = `NOT EXISTS(SELECT 1 FROM blob other WHERE other.rcvid = b.rcvid AND other.rid != b.rid)`
+	halfWritten = 10 * time.Minute
+)
+
+// markHalfWritten makes a post Incomplete while its event may still come.
+func (r *Repo) markHalfWritten(ctx context.Context, a *Arrival) error {
+	if a.Event != "" || a.Incomplete || time.Since(a.Time) > halfWritten {
+		return nil
+	}
+	content, err := r.Content(ctx, a.Hash)
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	if parsed, notOne := artifact.Parse(content); notOne == nil {
+		a.Incomplete = parsed.Kind == artifact.Forum || parsed.Kind == artifact.Wiki
+	}
+	return err
 }
 
 func arrivals(ctx context.Context, q querier, condition string, arg any) ([]Arrival, error) {

@@ -193,3 +193,17 @@ func TestWordsThatOvertakeBeginAreKept(t *testing.T) {
 		t.Errorf("the thread is %q", got)
 	}
 }
+
+// Fossil 2.21's forum page writes a post's bytes and its event in two transactions.
+func TestAPostSeenHalfWrittenIsNotMissed(t *testing.T) {
+	r, run := withRun(t)
+	content := r.NewReply(asAdmin, run.Place, run.Hash, protocol.Message{Re: run.Hash, Stop: &protocol.Stop{}}.Text("Stop.")).Encode()
+	must(t, r.Repo.Push(t.Context(), asAdmin.Login, [][]byte{content}))
+	fossil := fossiltest.NewDir(t)
+	fossil.Run("sql", "-R", r.Repo.Path, "UPDATE event SET objid = -objid WHERE objid = (SELECT max(rid) FROM blob)")
+	before := kinds(t, r, run)
+	fossil.Run("sql", "-R", r.Repo.Path, "UPDATE event SET objid = -objid WHERE objid < 0")
+	if after := kinds(t, r, run); before != "run " || after != "run stop " {
+		t.Errorf("the thread was %q, and then %q", before, after)
+	}
+}
