@@ -130,9 +130,9 @@ func Compose(ctx context.Context, r *record.Record, b Bot, session string, numbe
 	run.Process.User, run.Process.Restart, run.Process.Schedule, run.Limits.Wall = b.Name, true, s.Schedule, 0
 	// Only one run at a time holds the home, so a new run waits until the one before has gone.
 	run.Workspace = append(run.Steps(),
-		protocol.Step{Step: protocol.StepCache, Name: "home." + session, At: homeAt},
-		protocol.Step{Step: protocol.StepCache, Name: "memory", At: memoryAt, Shared: true},
-		protocol.Step{Step: protocol.StepCache, Name: fmt.Sprintf("talk.%s.%d", session, s.Conversation), At: h.Conversation})
+		protocol.Step{Step: protocol.StepCache, Name: "home." + session, At: homeAt, Lasting: true},
+		protocol.Step{Step: protocol.StepCache, Name: "memory", At: memoryAt, Shared: true, Lasting: true},
+		protocol.Step{Step: protocol.StepCache, Name: fmt.Sprintf("talk.%s.%d", session, s.Conversation), At: h.Conversation, Lasting: true})
 	run.Seat.Digest = fmt.Sprintf("%.16x", sha256.Sum256([]byte(asJSON(run))))
 	run.Seat.Restarts = s.Restarts
 	return run, check(run)

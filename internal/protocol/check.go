@@ -109,7 +109,7 @@ func stepKeys(step string) (required, optional []string) {
 	case StepFiles:
 		return []string{"into"}, []string{"of", "from_trunk"}
 	case StepCache:
-		return []string{"name", "at"}, []string{"shared"}
+		return []string{"name", "at"}, []string{"shared", "lasting"}
 	case StepCommand:
 		return []string{"command"}, nil
 	}

@@ -54,6 +54,7 @@ type Step struct {
 	Into     string   `json:"into,omitempty"`
 	Name     string   `json:"name,omitempty"`
 	Shared   bool     `json:"shared,omitempty"`
+	Lasting  bool     `json:"lasting,omitempty" doc:"a cache that cannot be made again, so the node never evicts it"`
 	Command  []string `json:"command,omitempty"`
 
 	FromTrunk []string `json:"from_trunk,omitempty" doc:"files or folders to write as trunk has them, whatever the check-in holds"`

@@ -25,6 +25,7 @@ const (
 	keptCaches   = "kept-1"
 	copiedCaches = "copies-1"
 	cacheFiles   = "files"
+	lastingMark  = "lasting" // an empty file beside the lock
 )
 
 // A cache is the folder of a cache step, which this attempt holds.
@@ -61,6 +62,11 @@ func (w *Workspace) takeCache(ctx context.Context, step protocol.Step) error {
 	dir := filepath.Join(CachesOf(w.Root, owner), step.Name)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
+	}
+	if step.Lasting {
+		if err := os.WriteFile(filepath.Join(dir, lastingMark), nil, 0o600); err != nil {
+			return err
+		}
 	}
 	lock, err := w.lockCache(ctx, filepath.Join(dir, "lock"), step)
 	if err != nil {

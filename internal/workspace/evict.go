@@ -32,8 +32,8 @@ func touchCache(lock *os.File) {
 	_ = os.Chtimes(lock.Name(), time.Time{}, time.Now()) // at worst it is evicted early
 }
 
-// EvictCaches deletes caches that no run holds, least recently used first, until all take no more
-// than limit and at least spare bytes have been freed. It returns what they take then.
+// EvictCaches deletes caches that are not lasting and that no run holds, least recently used first, until
+// all take no more than limit and at least spare bytes have been freed. It returns what they take then.
 func EvictCaches(dir root.Dir, limit, spare int64) (used int64, err error) {
 	type found struct {
 		dir  string
@@ -48,7 +48,10 @@ func EvictCaches(dir root.Dir, limit, spare int64) (used int64, err error) {
 		path := filepath.Join(base, filepath.Dir(lock))
 		info, statErr := os.Stat(filepath.Join(base, lock))
 		if size := SizeOf(filepath.Join(path, cacheFiles)) + SizeOf(filepath.Join(path, evicted)); statErr == nil && size > 0 {
-			caches, used = append(caches, found{path, size, info.ModTime()}), used+size
+			used += size
+			if _, err := os.Lstat(filepath.Join(path, lastingMark)); errors.Is(err, fs.ErrNotExist) {
+				caches = append(caches, found{path, size, info.ModTime()})
+			}
 		}
 	}
 	slices.SortFunc(caches, func(a, b found) int { return a.used.Compare(b.used) })

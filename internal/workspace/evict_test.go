@@ -12,7 +12,7 @@ import (
 )
 
 func TestEvictCaches(t *testing.T) {
-	dir, names := root.Dir(t.TempDir()), []string{"held", "old", "newer", "newest"}
+	dir, names := root.Dir(t.TempDir()), []string{"lasting", "held", "old", "newer", "newest"}
 	path := func(name string, rest ...string) string {
 		return filepath.Join(dir.Caches(), keptCaches, "project", "owner", name, filepath.Join(rest...))
 	}
@@ -27,11 +27,14 @@ func TestEvictCaches(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer lock.Close()
+	if err := root.WriteFile(path("lasting", lastingMark), nil); err != nil {
+		t.Fatal(err)
+	}
 	each := SizeOf(path("old", cacheFiles))
 	for _, c := range []struct {
 		limit, spare int64
 		left         string
-	}{{4 * each, 0, "held old newer newest "}, {3 * each, 0, "held newer newest "}, {3 * each, 1, "held newest "}, {0, 0, "held "}} {
+	}{{5 * each, 0, "lasting held old newer newest "}, {4 * each, 0, "lasting held newer newest "}, {4 * each, 1, "lasting held newest "}, {0, 0, "lasting held "}} {
 		used, err := EvictCaches(dir, c.limit, c.spare)
 		left, size := "", int64(0)
 		for _, name := range names {
