@@ -22,3 +22,4 @@ issues:
   max-same-issues: 0
 run:
   allow-parallel-runners: true
+  build-tags: [agents, browser, mcpclient, netns, proxy, slurm, toolchains]
