@@ -177,7 +177,7 @@ func TestATagDoesNotMoveABranch(t *testing.T) {
 	}
 }
 
-func get(t *testing.T, browser *http.Client, method, url string, header ...string) (*http.Response, string) {
+func get(t *testing.T, browser *http.Client, method, url string, header ...string) (http.Response, string) {
 	t.Helper()
 	request, err := http.NewRequest(method, url, nil)
 	ocxtest.Must(t, err)
@@ -189,7 +189,7 @@ func get(t *testing.T, browser *http.Client, method, url string, header ...strin
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	ocxtest.Must(t, err)
-	return response, string(body)
+	return *response, string(body)
 }
 
 func TestNodesAnswerOnlyForTheirOwnRuns(t *testing.T) {

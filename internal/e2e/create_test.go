@@ -56,7 +56,7 @@ func TestCreateChecksBeforeItWrites(t *testing.T) {
 	}
 	before := p.Query(`SELECT count(*) FROM blob`)[0]
 	p.Stops(tool.Invalid, "line 5, column 17", "create", "x", "--pattern", broken(`"sandbox": {},`, `"sandbox": {},,`))
-	p.Stops(tool.Invalid, `did you mean "network"`, "create", "x", "--pattern", broken(`{}`, `{"netwrok": true}`))
+	p.Stops(tool.Invalid, `did you mean "network"`, "create", "x", "--pattern", broken(`{}`, `{"newtork": true}`))
 	p.Stops(tool.Invalid, `did you mean "objective"`, "create", "x", "--pattern", broken(`$$objective$$`, `$$objectve$$`))
 	p.Stops(tool.Invalid, "256K", "create", "x", "--pattern", p.Write("huge.md", strings.Repeat(" ", 1<<20)+echoPattern))
 	p.Stops(tool.Invalid, "UTF-8", "create", "x", "--pattern", p.Write("utf16.md", "\xff\xfe{\x00}\x00"))

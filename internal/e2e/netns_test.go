@@ -87,7 +87,7 @@ func TestLostClaimAnswerStartsOneProgram(t *testing.T) {
 // the one program whose dates leave a node: its Fossil, on the host and in sandboxes.
 func TestNodesFossilIsAnHourOff(t *testing.T) {
 	t.Parallel()
-	real, err := exec.LookPath("fossil")
+	installed, err := exec.LookPath("fossil")
 	ocxtest.Must(t, err)
 	library, _ := filepath.Glob("/usr/lib/*/faketime/libfaketime.so.1")
 	if len(library) == 0 {
@@ -96,7 +96,7 @@ func TestNodesFossilIsAnHourOff(t *testing.T) {
 	for _, shift := range []time.Duration{time.Hour, -time.Hour} {
 		t.Run(shift.String(), func(t *testing.T) {
 			bin := t.TempDir()
-			script := fmt.Sprintf("#!/bin/sh\nLD_PRELOAD=%s FAKETIME=%+d NO_FAKE_STAT=1 exec %s \"$@\"\n", library[0], int(shift.Seconds()), real)
+			script := fmt.Sprintf("#!/bin/sh\nLD_PRELOAD=%s FAKETIME=%+d NO_FAKE_STAT=1 exec %s \"$@\"\n", library[0], int(shift.Seconds()), installed)
 			ocxtest.Must(t, os.WriteFile(filepath.Join(bin, "fossil"), []byte(script), 0o755))
 			f := apart(t, "PATH="+bin+":"+os.Getenv("PATH"))
 			commit := func(name, then string, args ...string) string {

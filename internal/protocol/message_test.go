@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -53,8 +54,9 @@ func FuzzEnded(f *testing.F) {
 		if got, want := OutputIn(words), (Output{"<" + Printable(output) + ">\n", "end\n"}); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
+		ours := []string{"Run r ended: failed.\n", "Why:\n", "Standard output:\n", "Standard error:\n", "\n"}
 		for line := range strings.Lines(words) {
-			if !strings.HasPrefix(line, indent) && !strings.Contains("Run r ended: failed.\nWhy:\nStandard output:\nStandard error:\n", line) {
+			if !strings.HasPrefix(line, indent) && !slices.Contains(ours, line) {
 				t.Errorf("the line %q is not quoted", line)
 			}
 		}
@@ -69,7 +71,7 @@ func TestLinesEscapeTheAtSign(t *testing.T) {
 
 func TestPrefix(t *testing.T) {
 	for name, want := range map[string]string{
-		" ABCD12 ": "abcd12", "http://h/forumpost/abcd12?t=h#x": "abcd12", "https://h/cafe/tktview?name=1234": "1234",
+		"ABCD12\r\n": "abcd12", "http://h/forumpost/abcd12?t=h#x": "abcd12", "https://h/cafe/tktview?name=1234": "1234",
 		"abc": "", "trunk": "", "http://h/forum": "",
 	} {
 		if got, err := Prefix(name); got != want || (err == nil) != (want != "") {

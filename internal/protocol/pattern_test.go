@@ -55,7 +55,7 @@ func TestWhatIsWrongIsNamed(t *testing.T) {
 		"Words.":                                          "holds no JSON",
 		"```json\n{}":                                     "line 1: the json block is never closed",
 		fenced("{\n \"é\": ]}"):                           "line 5, column 7",
-		`{"proces": {}}`:                                  `unknown key "proces"; did you mean "process"?`,
+		`{"prcess": {}}`:                                  `unknown key "prcess"; did you mean "process"?`,
 		`{"process": {"Command": []}}`:                    `process: unknown key "Command"; did you mean "command"?`,
 		`{"process": {"command": "make"}}`:                "process.command: write a list",
 		`{"process": {"command": ["a", 1]}}`:              "process.command[1]: write text",

@@ -5,7 +5,7 @@ import "testing"
 func TestHint(t *testing.T) {
 	known := []string{"network", "command", "cwd"}
 	for word, want := range map[string]string{
-		"netwrok": `did you mean "network"?`,
+		"newtork": `did you mean "network"?`,
 		"Command": `did you mean "command"?`,
 		"cmd":     `did you mean "cwd"?`,
 		"banana":  "known: command, cwd, network",

@@ -1,9 +1,9 @@
 package tool
 
 import (
-	"maps"
 	"encoding"
 	"encoding/json"
+	"maps"
 	"reflect"
 
 	"github.com/google/jsonschema-go/jsonschema"

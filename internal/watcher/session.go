@@ -3,6 +3,7 @@ package watcher
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -78,7 +79,7 @@ func (w *watcher) takeTurns(ctx context.Context) error {
 // sessionTurn takes a turn, and tells the thread if it failed. If that was the model's doing, its
 // lines have had no answer, so the next turn is given them again, before its own.
 func (w *watcher) sessionTurn(ctx context.Context, feed *feed, line string) error {
-	from, lines := w.Folder.Stderr().End(), append(feed.cursor.Unanswered, line)
+	from, lines := w.Folder.Stderr().End(), slices.Concat(feed.cursor.Unanswered, []string{line})
 	ended, err := w.turn(ctx, strings.Join(lines, "\n"))
 	if feed.cursor.Unanswered = nil; err != nil || ended.Succeeded() && ended.Why == "" {
 		return err
