@@ -73,6 +73,7 @@ func TestTheSiteIsPrivate(t *testing.T) {
 
 	jar, _ := cookiejar.New(nil)
 	browser := &http.Client{Jar: jar}
+	get(t, http.DefaultClient, http.MethodHead, p.SignIn)
 	get(t, browser, http.MethodGet, p.SignIn)
 	if _, body := get(t, browser, http.MethodGet, p.URL+"/forum"); !strings.Contains(body, "A private title") {
 		t.Errorf("the sign-in link did not sign in:\n%s", body)

@@ -59,6 +59,9 @@ func (s *Server) admit(r *http.Request) (tool.Caller, error) {
 }
 
 func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodHead {
+		return // A link preview must not spend the link.
+	}
 	login, err := s.record.Vault.UseSignIn(r.Context(), r.URL.Query().Get("code"))
 	if err == nil && login == "" {
 		http.Error(w, "This sign-in link has been used, or has expired. `ocx open` makes a new one.", http.StatusForbidden)
