@@ -28,7 +28,7 @@ test: build
 	@scripts/need fossil bwrap:bubblewrap git curl patch
 	OCX_TEST_BINARY=$(CURDIR)/bin/ocx $(GO_TEST) ./...
 
-## test-all: the tests with the newest Fossil, as an ordinary user, and with real agents and toolchains
+## test-all: the tests with the newest Fossil, as an ordinary user, and with the heavy real parts
 test-all: build
 	GO_TEST='$(GO_TEST)' scripts/test-all
 
