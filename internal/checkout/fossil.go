@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -53,23 +52,13 @@ func lastWords(said string) string {
 	return strings.Join(strings.Fields(protocol.Printable(said[max(len(said)-1000, 0):])), " ")
 }
 
-// query returns the second column of a query's rows, by the first. Both travel as hex, whatever they hold.
+// query returns the second column of a query's rows, by the first.
 func (c *Checkout) query(ctx context.Context, query string) (map[string][]string, error) {
-	said, _, err := c.run(ctx, "sql", "--readonly", ".timeout 30000", ".mode list",
-		"WITH rows(key, value) AS ("+query+") SELECT hex(key || ' ' || value) FROM rows")
+	said, _, err := c.run(ctx, append([]string{"sql", "--readonly", ".timeout 30000"}, fossil.PairsQuery(query)...)...)
 	if err != nil {
 		return nil, err
 	}
-	rows := map[string][]string{}
-	for line := range strings.Lines(said) {
-		row, err := hex.DecodeString(strings.TrimSpace(line))
-		if err != nil {
-			return nil, fmt.Errorf("asked about the checkout, Fossil said %.200q", line)
-		}
-		key, value, _ := strings.Cut(string(row), " ")
-		rows[key] = append(rows[key], value)
-	}
-	return rows, nil
+	return fossil.ReadPairs(said)
 }
 
 // note keeps a value in Fossil's database of the checkout, where [Checkout.fact] finds it.

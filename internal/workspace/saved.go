@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"ocx/internal/fossil"
 	"ocx/internal/runstate"
 	"ocx/internal/sandbox/beneath"
 )
@@ -80,23 +80,13 @@ func (s Site) look(ctx context.Context, record runstate.Workspace) ([]string, er
 	return append(clone["blob"], checkout["blob"]...), box.uncommitted(ctx, record.Checkout)
 }
 
-// query returns the second column of a query's rows, by the first. Both travel as hex, whatever they hold.
+// query returns the second column of a query's rows, by the first.
 func (f *fossilBox) query(ctx context.Context, dir, query string, args ...string) (map[string][]string, error) {
-	said, err := f.run(ctx, dir, slices.Concat([]string{"sql"}, args,
-		[]string{".mode list", "WITH rows(key, value) AS (" + query + ") SELECT hex(key || ' ' || value) FROM rows"})...)
+	said, err := f.run(ctx, dir, slices.Concat([]string{"sql"}, args, fossil.PairsQuery(query))...)
 	if err != nil {
 		return nil, err
 	}
-	rows := map[string][]string{}
-	for line := range strings.Lines(said) {
-		row, err := hex.DecodeString(strings.TrimSpace(line))
-		if err != nil {
-			return nil, fmt.Errorf("cannot tell whether it is saved: Fossil said %.200q", line)
-		}
-		key, value, _ := strings.Cut(string(row), " ")
-		rows[key] = append(rows[key], value)
-	}
-	return rows, nil
+	return fossil.ReadPairs(said)
 }
 
 // uncommitted fails if the checkout has changed files or a stash.
