@@ -5,10 +5,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"ocx/internal/client"
 	"ocx/internal/daemon"
 	"ocx/internal/protocol"
+	"ocx/internal/record"
 	"ocx/internal/root"
 	"ocx/internal/tool"
 	"ocx/internal/tools/runs"
@@ -70,6 +72,7 @@ func up(ctx context.Context, call *tool.Call, in upInput) (result upResult, err 
 		}
 		defer s.record.Close()
 		s.Import = home.imported
+		s.warnOfMove(ctx, call)
 		home.Listen = socket.listener.Addr().String()
 		if err := home.save(dir); err != nil {
 			return err
@@ -84,6 +87,18 @@ func up(ctx context.Context, call *tool.Call, in upInput) (result upResult, err 
 		return err
 	})
 	return result, err
+}
+
+// warnOfMove says so if runs that outlived the last `up` will look for their server at another address.
+func (s *site) warnOfMove(ctx context.Context, call *tool.Call) {
+	before, err := client.ReadCredentials(root.Dir(call.Root).Login())
+	if err != nil || before.Server == s.URL {
+		return
+	}
+	open, _ := s.record.OpenRuns(ctx) // Serving reports a record that cannot be read.
+	if slices.ContainsFunc(open, func(run record.Run) bool { return run.State.Phase == protocol.Running }) {
+		call.Progress("Runs that are going on still look for this server at %s. They can report, and be stopped, only once it is there again.", before.Server)
+	}
 }
 
 // run serves and takes runs until ctx ends, and then says which runs go on.

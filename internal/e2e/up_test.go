@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -48,8 +49,17 @@ func TestUpForAPerson(t *testing.T) {
 	ocxtest.Must(t, up.Wait())
 	ocxtest.Contains(t, string(rest), "These runs go on", protocol.Short(run))
 
+	first := regexp.MustCompile(`OCX is up at http://(\S+)`).FindStringSubmatch(said)[1]
+	moved := p.Command("up", "--listen", "127.0.0.2:0")
+	warnings, err := moved.StderrPipe()
+	ocxtest.Must(t, err)
+	ocxtest.Must(t, moved.Start())
+	warning, _ := bufio.NewReader(warnings).ReadString('\n')
+	ocxtest.Kill(moved)
+	ocxtest.Contains(t, warning, "still look for this server at http://"+first)
+
 	p.URL = "as before"
-	p.Start()
+	p.Start("--listen", first)
 	p.Do("stop", run)
 	if e, _ := p.Ended(run); e.Outcome != protocol.Stopped || len(p.Reports(run, protocol.KindStarted)) != 1 {
 		t.Errorf("the run that went on ended %s", e.Summary())
