@@ -114,7 +114,8 @@ func (r patternsResult) Show(p *tool.Page) {
 	}
 	var rows [][]string
 	for _, e := range r.Patterns {
-		rows = append(rows, []string{e.Name, cmp.Or(e.Problem, e.Summary)})
+		sentence, _, _ := strings.Cut(e.Summary, ". ")
+		rows = append(rows, []string{e.Name, cmp.Or(e.Problem, strings.TrimSuffix(sentence, "."))})
 	}
 	p.Table(nil, rows)
 	p.Next("ocx create OBJECTIVE --pattern NAME", "send a run")
