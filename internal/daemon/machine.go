@@ -46,7 +46,7 @@ func (s *sign) request(clone, seen string, interrupt context.CancelFunc) protoco
 func (d *Daemon) describe(disk protocol.Disk, programs []string) protocol.Machine {
 	name, _ := os.Hostname() // the clone code tells a nameless machine apart
 	m := protocol.Machine{Name: name, Release: version.String(), Slots: d.common.Settings.Slots, Draining: runstate.Draining(d.root), Disk: disk}
-	m.Disk.Free = d.free()
+	m.Disk.Free, m.NoSandbox = d.free(), !d.sandboxWorks.Load()
 	for _, program := range programs {
 		if lacks(program) {
 			m.Lacks = append(m.Lacks, program)

@@ -43,6 +43,8 @@ func (m Machine) Standing() string {
 		return "draining"
 	case !m.Takes():
 		return "low on disk"
+	case m.NoSandbox:
+		return "without a sandbox"
 	}
 	return "ready"
 }
@@ -117,7 +119,16 @@ func (p Pool) allowed(run Run) Pool {
 }
 
 func (p Pool) fit(run Run) Pool {
-	return p.allowed(run).where(func(m Machine) bool { return !m.Quiet && m.Takes() && len(p.lacks(m, run)) == 0 })
+	return p.allowed(run).where(func(m Machine) bool {
+		return !m.Quiet && m.Takes() && len(p.lacks(m, run)) == 0 && !p.Spares(m.Clone, run)
+	})
+}
+
+// Spares reports whether a machine must leave a run to others, because it could only refuse it. With
+// no sound machine in sight it does refuse, which is how the sender learns the remedy.
+func (p Pool) Spares(clone string, run Run) bool {
+	return p.Chooses(run) && slices.ContainsFunc(p, func(m Machine) bool { return m.Clone == clone && m.NoSandbox }) &&
+		slices.ContainsFunc(p, func(m Machine) bool { return !m.Quiet && !m.NoSandbox })
 }
 
 func (p Pool) lacks(m Machine, run Run) []string {

@@ -61,3 +61,15 @@ func TestWhy(t *testing.T) {
 		}
 	}
 }
+
+func TestAMachineWithNoSandboxLeavesRunsToOthers(t *testing.T) {
+	broken, sound := machine("broken", 8, 0), machine("sound", 1, 0)
+	broken.NoSandbox = true
+	p, run := Pool{broken, sound}, Run{Hash: "r"}
+	if got := p.Plan([]Run{run}, run.Ready)["r"].Clone; got != "sound" || !p.Spares("broken", run) || p.Spares("sound", run) {
+		t.Errorf("the choice is %q", got)
+	}
+	if p[1].Quiet = true; p.Spares("broken", run) {
+		t.Error("with no sound machine, the run waits instead of being refused with the remedy")
+	}
+}

@@ -46,6 +46,8 @@ func (p Pool) unfit(m Machine, run Run) string {
 	switch trouble := m.Disk.Trouble(); {
 	case m.Quiet, m.Draining:
 		return "is " + m.Standing()
+	case p.Spares(m.Clone, run):
+		return "cannot make a sandbox"
 	case trouble != "":
 		return "is low on disk: " + trouble
 	}

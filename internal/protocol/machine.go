@@ -11,13 +11,14 @@ const Silence = 90 * time.Second
 
 // Machine is what a daemon says of itself each time it asks for work.
 type Machine struct {
-	Name     string   `json:"name" doc:"its host name"`
-	Release  string   `json:"release"`
-	Slots    int      `json:"slots" doc:"how many runs may be busy at once"`
-	Programs []string `json:"programs,omitempty" doc:"those it has, of the programs that patterns and runs name"`
-	Lacks    []string `json:"lacks,omitempty" doc:"the others"`
-	Draining bool     `json:"draining,omitempty" doc:"its owner has told it to take no more runs"`
-	Disk     Disk     `json:"disk"`
+	Name      string   `json:"name" doc:"its host name"`
+	Release   string   `json:"release"`
+	Slots     int      `json:"slots" doc:"how many runs may be busy at once"`
+	Programs  []string `json:"programs,omitempty" doc:"those it has, of the programs that patterns and runs name"`
+	Lacks     []string `json:"lacks,omitempty" doc:"the others"`
+	Draining  bool     `json:"draining,omitempty" doc:"its owner has told it to take no more runs"`
+	NoSandbox bool     `json:"no_sandbox,omitempty" doc:"it cannot make a sandbox; ocx health there says why"`
+	Disk      Disk     `json:"disk"`
 }
 
 // Takes reports whether the machine starts runs.

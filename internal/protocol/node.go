@@ -45,7 +45,7 @@ type Offer struct {
 	Programs []string `json:"programs,omitempty"` // a machine that lacks one leaves the run to the others
 	Anothers bool     `json:"anothers,omitempty"` // another machine is the first choice
 	InDoubt  bool     `json:"in_doubt,omitempty"` // it may have started since the backup from which the server was restored
-	Held     bool     `json:"held,omitempty"`     // not every machine has denied that, so none may start it
+	Held     bool     `json:"held,omitempty"`     // this machine may not start it: not all have denied that, or it has no sandbox
 }
 
 // Attempt names one attempt at a run, on one machine. Every call about a run carries it.

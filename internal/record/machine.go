@@ -169,6 +169,6 @@ func (p Placement) advise(offer *protocol.Offer, node, clone string) {
 	if choice := p.plans[node][offer.Run]; choice.Clone != "" && choice.Clone != clone {
 		offer.Anothers, offer.Delay = true, max(offer.Delay, choice.Until.Sub(p.now))
 	}
-	offer.InDoubt, offer.Held = q.InDoubt, len(members.Unsure(q)) > 0
+	offer.InDoubt, offer.Held = q.InDoubt, len(members.Unsure(q)) > 0 || members.Spares(clone, q)
 	offer.Delay = max(offer.Delay, p.rollCall(q))
 }
