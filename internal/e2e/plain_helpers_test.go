@@ -58,7 +58,12 @@ func (s plainSite) fossilServer(args ...string) string {
 		ocxtest.Must(s.t, cmd.Start())
 		s.t.Cleanup(func() { ocxtest.Kill(cmd) })
 		if line, _ := bufio.NewReader(out).ReadString('\n'); strings.HasPrefix(line, "Listening") {
-			return fmt.Sprintf("http://127.0.0.1:%d", port)
+			address := fmt.Sprintf("127.0.0.1:%d", port)
+			ocxtest.WaitFor(s.t, "Fossil to listen, which 2.27 says before it does", func() bool {
+				conn, err := net.Dial("tcp", address)
+				return err == nil && conn.Close() == nil
+			})
+			return "http://" + address
 		}
 	}
 	s.t.Fatal("fossil server does not start")
