@@ -93,6 +93,7 @@ func New(config Config) (_ *Daemon, err error) {
 		return nil, err
 	}
 	d.launcher = launch.New(d.root, d.common.Settings, d.log)
+	d.jotLogins() // before anyone is told that it is ready
 	d.probe(ctx)
 	return d, nil
 }

@@ -102,14 +102,17 @@ func (d *Daemon) arrange(ctx context.Context, shifts map[string]*shift, turnedAw
 		})
 	}
 	if changed {
-		d.jotLogins(shifts)
+		d.jotLogins()
 	}
 }
 
-func (d *Daemon) jotLogins(shifts map[string]*shift) {
+// jotLogins notes whose runs this root takes, for `ocx run`.
+func (d *Daemon) jotLogins() {
 	var logins []string
-	for _, s := range shifts {
-		logins = append(logins, s.credentials.Login)
+	for _, file := range d.files() {
+		if credentials, err := client.ReadCredentials(file); err == nil {
+			logins = append(logins, credentials.Login)
+		}
 	}
 	if err := runstate.Nodes(d.root).Jot(logins); err != nil {
 		d.log.Warn("cannot note the daemon's logins", "why", err)
