@@ -12,16 +12,16 @@ import (
 // layers lists every package, from the ground up. None imports from a later row. A name covers the
 // packages under it.
 var layers = []struct{ name, packages string }{
-	{"ground", "throttle systemd fossil sandbox slurm terminal redact store suggest ignore merge version"},
+	{"ground", "throttle systemd fossil sandbox slurm terminal redact store suggest ignore merge version ollama chat handover"},
 	{"rules", "protocol authority pool"},
 	{"frame", "tool client root retry meter service"},
 	{"server state", "vault record runsync"},
-	{"features", "adopt oauth githint project gitmirror backup toolchain checkout card search notify fleet"},
+	{"features", "adopt oauth githint project gitmirror backup toolchain checkout card search meaning notify fleet battery release apps"},
 	{"node", "runstate workspace gate watcher launch daemon"},
 	{"tools", "tools"},
-	{"doors", "local cli mcp api web live server manual"},
+	{"doors", "local cli mcp api web live server manual agent"},
 	{"wiring", "app"},
-	{"tests", "ocxtest modeltest e2e bench"},
+	{"tests", "ocxtest modeltest e2e bench soak"},
 }
 
 // barred holds what a layer may not import although it lies below.

@@ -1,0 +1,2 @@
+scripts/need /usr/sbin/nginx:nginx caddy systemd-analyze:systemd
+tagged proxy

@@ -1,0 +1,2 @@
+scripts/need chromium
+tagged browser
