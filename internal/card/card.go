@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"ocx/internal/protocol"
+	"ocx/internal/textfile"
 )
 
 // Prefix begins the name of every wiki page that holds a card.
@@ -59,7 +60,7 @@ const (
 // Parse reads a card's page: bare JSON, or words and a fenced block.
 func Parse(page string) (Card, error) {
 	c := Card{Order: Newest, Fields: []string{"title", "user", "time", "hash"}}
-	if err := protocol.DecodePage(labelFence(page), &c); err != nil {
+	if err := protocol.DecodePage(labelFence(textfile.Clean(page)), &c); err != nil {
 		return Card{}, err
 	}
 	if c.Order != Newest && c.Order != Oldest {
@@ -73,8 +74,7 @@ func labelFence(page string) string {
 	lines := strings.Split(page, "\n")
 	var fences []int
 	for i, line := range lines {
-		lines[i] = strings.TrimSuffix(line, "\r")
-		if line = strings.Trim(line, "\ufeff \t\r"); strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
 			if strings.Trim(line, "`~") != "" {
 				return page
 			}

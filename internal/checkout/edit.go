@@ -4,10 +4,9 @@ import (
 	"strings"
 
 	"ocx/internal/protocol"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
-
-const byteOrderMark = "\uFEFF"
 
 // margin is how many lines are shown on each side of a change.
 const margin = 3
@@ -80,7 +79,7 @@ func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset
 
 // storedOffset turns an offset in the cleaned text into one in the text as it is stored.
 func storedOffset(text string, offset int) int {
-	rest := strings.TrimPrefix(text, byteOrderMark)
+	rest := textfile.Unmarked(text)
 	for range offset {
 		if strings.HasPrefix(rest, "\r\n") {
 			rest = rest[1:]

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -10,6 +9,7 @@ import (
 	"syscall"
 
 	"ocx/internal/root"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -42,15 +42,18 @@ func ReadCredentials(path string) (Credentials, error) {
 	if err != nil {
 		return Credentials{}, err
 	}
+	if err := textfile.Check(string(data)); err != nil {
+		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s: %w", path, err)
+	}
 	const shape = `write it as {"server": URL, "login": NAME, "password": PASSWORD}`
 	var file credentialsFile
 	// The decoder's own message could quote part of the password.
-	switch err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &file); {
+	switch err := json.Unmarshal([]byte(textfile.Unmarked(string(data))), &file); {
 	case file.Version > credentialsVersion:
 		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s has version %d, and this OCX knows only version %d",
 			path, file.Version, credentialsVersion).WithFix("upgrade OCX")
 	case err != nil:
-		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s is not a JSON object of strings in UTF-8", path).WithFix(shape)
+		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s is not a JSON object of strings", path).WithFix(shape)
 	case file.Login == "" || file.Password == "" && file.Code == "":
 		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s lacks a login or a password", path).WithFix(shape)
 	case file.Pending():

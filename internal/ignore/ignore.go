@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"ocx/internal/textfile"
 )
 
 // A rule is one pattern of files to ignore. It is a regular expression, so that no pattern a run
@@ -39,7 +41,7 @@ func (rs Rules) with(r rule, expression string) Rules {
 
 // Git reads the .gitignore of the folder dir.
 func Git(dir, text string) (rs Rules) {
-	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
+	for line := range strings.Lines(textfile.Unmarked(text)) {
 		line = strings.TrimRight(line, "\r\n")
 		pattern := strings.TrimRight(line, " ")
 		if strings.HasSuffix(pattern, `\`) && pattern != line {
@@ -79,7 +81,7 @@ func Git(dir, text string) (rs Rules) {
 // Fossil reads Fossil's ignore-glob: patterns, perhaps quoted, between commas or white space.
 func Fossil(text string) (rs Rules) {
 	item := regexp.MustCompile(`(?m)^\s*#.*|"([^"]*)"|'([^']*)'|([^\s,]+)`)
-	for _, match := range item.FindAllStringSubmatch(strings.TrimPrefix(text, "\uFEFF"), -1) {
+	for _, match := range item.FindAllStringSubmatch(textfile.Unmarked(text), -1) {
 		if glob := match[1] + match[2] + match[3]; glob != "" {
 			rs = rs.with(rule{}, translate(glob, false))
 		}

@@ -9,6 +9,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"ocx/internal/textfile"
 )
 
 const (
@@ -35,7 +37,7 @@ type Environment struct {
 // how Fossil deletes one, is the empty environment.
 func ParseEnvironment(page string) (Environment, error) {
 	var e Environment
-	if strings.TrimSpace(plainLines(page)) == "" {
+	if strings.TrimSpace(textfile.Clean(page)) == "" {
 		return e, nil
 	}
 	if _, err := parsePage(page, &e); err != nil {
@@ -106,7 +108,7 @@ func checkText(l Layers) error {
 func (e Environment) Page(page string) string {
 	var indented bytes.Buffer
 	_ = json.Indent(&indented, marshal(e), "", "  ") // marshal writes valid JSON
-	page = plainLines(page)
+	page = textfile.Clean(page)
 	_, block, line, err := lastJSONBlock(page)
 	if err != nil {
 		return strings.TrimSpace(strings.TrimSpace(page)+"\n\n```json\n"+indented.String()) + "\n```\n"

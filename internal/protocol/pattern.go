@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
+
+	"ocx/internal/textfile"
 )
 
 // PatternPrefix begins the name of every wiki page that holds a pattern.
@@ -34,23 +35,14 @@ func parsePage(page string, v any) (string, error) {
 	if len(page) > MaxPattern {
 		return "", fmt.Errorf("it is larger than the limit of %s", Size(MaxPattern))
 	}
-	if !utf8.ValidString(page) || strings.ContainsRune(page, 0) {
-		return "", errors.New("it is not UTF-8 text; save it as UTF-8")
+	if err := textfile.Check(page); err != nil {
+		return "", err
 	}
-	words, block, line, err := lastJSONBlock(plainLines(page))
+	words, block, line, err := lastJSONBlock(textfile.Clean(page))
 	if err != nil {
 		return "", err
 	}
-	value, err := decodeJSON([]byte(block), line)
-	if err != nil {
-		return "", err
-	}
-	return strings.TrimSpace(words), convert(value, v)
-}
-
-// plainLines takes out a byte-order mark and carriage returns.
-func plainLines(page string) string {
-	return strings.ReplaceAll(strings.TrimPrefix(page, "\ufeff"), "\r\n", "\n")
+	return strings.TrimSpace(words), decodeWritten([]byte(block), line, v)
 }
 
 // lastJSONBlock returns the last block fenced as json, the words before it, and its first line's number.

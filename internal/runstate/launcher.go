@@ -1,14 +1,10 @@
 package runstate
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"ocx/internal/protocol"
 )
 
 // The launchers.
@@ -40,19 +36,16 @@ func (s *Slurm) Devices() (paths []string) {
 	return paths
 }
 
-// decodeLauncher reads the keys launcher and slurm, and takes them out of the given ones.
-func (s *Settings) decodeLauncher(given map[string]json.RawMessage) error {
-	if raw, ok := given["launcher"]; ok && (json.Unmarshal(raw, &s.Launcher) != nil || s.Launcher != LocalLauncher && !s.Scheduled()) {
-		return fmt.Errorf("launcher must be %q or %q, not %.40s", LocalLauncher, SlurmLauncher, raw)
+func (s Settings) checkLauncher() error {
+	if !slices.Contains([]string{"", LocalLauncher, SlurmLauncher}, s.Launcher) {
+		return fmt.Errorf("launcher must be %q or %q, not %.40q", LocalLauncher, SlurmLauncher, s.Launcher)
 	}
-	if raw, ok := given["slurm"]; ok {
-		s.Slurm = &Slurm{}
-		if err := cmp.Or(protocol.DecodeFile(string(raw), s.Slurm), s.Slurm.check()); err != nil {
-			return fmt.Errorf("slurm: %w", err)
-		}
+	if s.Slurm == nil {
+		return nil
 	}
-	delete(given, "launcher")
-	delete(given, "slurm")
+	if err := s.Slurm.check(); err != nil {
+		return fmt.Errorf("slurm: %w", err)
+	}
 	return nil
 }
 

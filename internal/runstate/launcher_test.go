@@ -1,6 +1,8 @@
 package runstate
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -16,8 +18,9 @@ func TestLauncherSettings(t *testing.T) {
 		`{"slurm": {"options": ["--array=1-2"]}}`:   "may not hold --array",
 		`{"slurm": {"gpu_devices": ["nvidia0"]}}`:   "/dev/nvidia*",
 	} {
-		s := Settings{Slots: 1, HostUID: 1}
-		err := s.decode([]byte(text))
+		dir := newRoot(t)
+		must(t, os.WriteFile(filepath.Join(dir.Settings(), "node.json"), []byte(text), 0o600))
+		s, err := LoadSettings(dir)
 		if want == "" && (err != nil || !s.Scheduled() || s.Slurm.Partition != "gpu") || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s gave %v, want %q", text, err, want)
 		}

@@ -62,7 +62,7 @@ func TestSettings(t *testing.T) {
 		`{"host_uid":0}`:                    "other than root",
 		`{"namespaces":"no"}`:               "true or false",
 		`{"version":2}`:                     "version 2",
-		`slots=3`:                           "not a JSON object",
+		`slots=3`:                           "line 1, column 1",
 	} {
 		must(t, os.WriteFile(filepath.Join(dir.Settings(), "node.json"), []byte(content), 0o600))
 		got, err := LoadSettings(dir)

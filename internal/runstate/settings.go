@@ -1,19 +1,17 @@
 package runstate
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
+	"strings"
 
 	"ocx/internal/protocol"
 	"ocx/internal/root"
-	"ocx/internal/suggest"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -41,54 +39,41 @@ func LoadSettings(dir root.Dir) (Settings, error) {
 	defaults := Settings{Slots: 4 * runtime.NumCPU(), HostUID: DefaultHostUID, Namespaces: true}
 	defaults.Logs, defaults.Caches, defaults.KeptWorkspaces, defaults.MinFree = 512<<20, 20<<30, 20<<30, 512<<20
 	path, settings := filepath.Join(dir.Settings(), "node.json"), defaults
-	data, err := os.ReadFile(path)
-	if err = unlessMissing(err); err == nil {
-		err = settings.decode(bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))))
-	}
-	if err != nil {
+	file := struct {
+		Version int `json:"version"`
+		*Settings
+	}{Settings: &settings}
+	err := loadWritten(path, &file)
+	if err = cmp.Or(err, checkVersion(file.Version, version), settings.check()); err != nil {
 		return defaults, tool.Errorf(tool.Setup, "%s: %w", path, err).WithFix(`write it like {"slots": 8}, or delete it to have the defaults`)
 	}
 	return settings, nil
 }
 
-func (s *Settings) decode(data []byte) error {
-	if len(data) == 0 {
-		return nil
+// loadWritten reads a file of settings. One that is missing or blank sets nothing.
+func loadWritten(path string, into any) error {
+	data, err := os.ReadFile(path)
+	if err != nil || strings.TrimSpace(textfile.Unmarked(string(data))) == "" {
+		return unlessMissing(err)
 	}
-	var given map[string]json.RawMessage
-	if err := json.Unmarshal(data, &given); err != nil {
-		return fmt.Errorf("it is not a JSON object in UTF-8: %w", err)
+	return protocol.DecodeFile(string(data), into)
+}
+
+func checkVersion(written, known int) error {
+	if written > known {
+		return fmt.Errorf("it has version %d, and this OCX knows only version %d", written, known)
 	}
-	if err := s.decodeLauncher(given); err != nil {
-		return err
-	}
-	written := version
-	fields := map[string]any{"version": &written, "slots": &s.Slots, "host_uid": &s.HostUID, "namespaces": &s.Namespaces}
-	maps.Copy(fields, map[string]any{"logs": &s.Logs, "caches": &s.Caches, "kept_workspaces": &s.KeptWorkspaces, "min_free": &s.MinFree})
-	for _, key := range slices.Sorted(maps.Keys(given)) {
-		if fields[key] == nil {
-			return fmt.Errorf("unknown key %q; %s", key, suggest.Hint(key, append(slices.Collect(maps.Keys(fields)), "launcher", "slurm")))
-		}
-		if json.Unmarshal(given[key], fields[key]) == nil {
-			continue
-		}
-		if _, size := fields[key].(*protocol.Size); size {
-			return fmt.Errorf(`%s must be a size, such as "500M" or "20G", not %.40s`, key, given[key])
-		}
-		if key == "namespaces" {
-			return fmt.Errorf("%s must be true or false, not %.40s", key, given[key])
-		}
-		return fmt.Errorf("%s must be a whole number, not %.40s", key, given[key])
-	}
+	return nil
+}
+
+func (s Settings) check() error {
 	switch {
-	case written > version:
-		return fmt.Errorf("it has version %d, and this OCX knows only version %d", written, version)
 	case s.Slots < 1:
 		return fmt.Errorf("slots must be 1 or more, not %d", s.Slots)
 	case s.HostUID < 1 || s.HostUID > math.MaxInt32:
 		return fmt.Errorf("host_uid must be the number of a user other than root, not %d", s.HostUID)
 	}
-	return nil
+	return s.checkLauncher()
 }
 
 // AllowUnconfined returns nil if the node's owner lets runs go without a sandbox.

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"io/fs"
@@ -9,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"ocx/internal/textfile"
 )
 
 // isPersonal reports whether dir is a home folder, lies above one, or is one in
@@ -125,7 +126,7 @@ func (f *finder) nodePackage(path string) {
 	}
 	var manifest struct{ Dependencies, OptionalDependencies, PeerDependencies map[string]any }
 	text, err := os.ReadFile(filepath.Join(root, "package.json"))
-	if err != nil || json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &manifest) != nil {
+	if err != nil || json.Unmarshal([]byte(textfile.Unmarked(string(text))), &manifest) != nil {
 		return // Node will say what is wrong with it
 	}
 	for _, names := range []map[string]any{manifest.Dependencies, manifest.OptionalDependencies, manifest.PeerDependencies} {

@@ -9,8 +9,9 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
+
+	"ocx/internal/textfile"
 )
 
 // dryRun is the input that every tool takes besides its own.
@@ -40,7 +41,7 @@ func (a Args) MarshalJSON() ([]byte, error) {
 // Decode reads a tool's inputs from a JSON object. No body is an empty object,
 // and a null is an input left out.
 func (t *Tool) Decode(body []byte) (Args, error) {
-	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	body = []byte(textfile.Unmarked(string(body)))
 	var object map[string]json.RawMessage
 	if len(bytes.TrimSpace(body)) > 0 {
 		err := json.Unmarshal(body, &object)
@@ -208,11 +209,8 @@ func (a Args) NeedsStdin() bool {
 	return !ok || in.NeedsStdin()
 }
 
-// CleanText undoes what editors and browsers add to a text: a byte-order mark,
-// and a carriage return on each line.
-func CleanText(text string) string {
-	return strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
-}
+// CleanText is [textfile.Clean], which every text input has been through.
+func CleanText(text string) string { return textfile.Clean(text) }
 
 // Missing is the error for a required input left out, which a door knows as name.
 func (t *Tool) Missing(in Input, name string) error {

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"ocx/internal/protocol"
+	"ocx/internal/textfile"
 )
 
 // A Project is the top folder of a source tree.
@@ -118,5 +119,5 @@ func (d *drafter) read(name string) string {
 	if err != nil {
 		d.note("%s could not be read: %v.", name, err)
 	}
-	return strings.TrimPrefix(string(text), "\ufeff")
+	return textfile.Unmarked(string(text))
 }
