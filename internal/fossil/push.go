@@ -88,6 +88,10 @@ func (r *Repo) pushCards(ctx context.Context, login string, cards []xfer.Card) e
 // Fossil's refusals are cards of that reply. If login may push, so may the cards: the caller picks them.
 // Without a "pragma client-version" card, Fossil sends nothing that is named by SHA3.
 func (r *Repo) Pull(ctx context.Context, login string, cards []xfer.Card) ([]byte, error) {
+	if err := r.pulls.Take(ctx); err != nil {
+		return nil, err
+	}
+	defer r.pulls.Leave()
 	return r.exchange(ctx, login, cards)
 }
 

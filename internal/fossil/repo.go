@@ -30,6 +30,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
+
+	"ocx/internal/throttle"
 )
 
 // The errors that callers can tell apart, with [errors.Is].
@@ -43,6 +45,13 @@ var (
 // maxReaders bounds the memory that a burst of requests can take in page caches.
 const maxReaders = 8
 
+// The most Fossil processes at once: for pages and ordinary syncs, and for [Repo.Pull]. Our own writes
+// take their turns elsewhere, so that no crowd of readers holds them up.
+const (
+	maxVisitors = 64
+	maxPulls    = 32
+)
+
 // A Repo is an open repository. It is safe for concurrent use.
 type Repo struct {
 	Path string // absolute
@@ -50,6 +59,8 @@ type Repo struct {
 	read, write *sql.DB // write connects on first use
 	projectCode string
 	cookieName  string
+
+	visitors, pulls throttle.Places
 }
 
 // Open opens the repository in the file at path.
@@ -61,7 +72,7 @@ func Open(path string) (*Repo, error) {
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("opening a Fossil repository: %w", err)
 	}
-	r := &Repo{Path: path}
+	r := &Repo{Path: path, visitors: make(throttle.Places, maxVisitors), pulls: make(throttle.Places, maxPulls)}
 	if r.read, err = connect(path, "mode=ro", maxReaders); err != nil {
 		return nil, err
 	}

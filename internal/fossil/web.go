@@ -10,11 +10,16 @@ import (
 	"net/netip"
 	"path/filepath"
 	"strings"
+
+	"ocx/internal/fossil/xfer"
 )
 
 const (
-	// maxBody bounds a request's body, which Fossil holds in memory as we do.
+	// maxBody bounds a request's body, which Fossil holds in memory as we do, before and after it is inflated.
 	maxBody = 512 << 20
+	// maxUnstated bounds a body whose length is not stated, since that is known to be too large only
+	// once it has been read. Fossil and browsers state theirs.
+	maxUnstated = 16 << 20
 	// maxLine is the longest line of a request that Fossil reads whole. It would take the rest of a
 	// longer one for another header.
 	maxLine = 1990
@@ -49,7 +54,7 @@ func (r *Repo) Handler(opts WebOptions) http.Handler {
 	})
 }
 
-// A refusal is an error that the client caused.
+// A refusal is an error to tell the client.
 type refusal struct {
 	status int
 	text   string
@@ -94,6 +99,11 @@ func (r *Repo) serve(w http.ResponseWriter, req *http.Request, opts WebOptions) 
 		}
 		options = append(options, "--extroot", root)
 	}
+	if err := r.visitors.Take(req.Context()); err != nil {
+		w.Header().Set("Retry-After", "10")
+		return reply{}, refusal{http.StatusServiceUnavailable, "The server is busy; try again in a moment."}
+	}
+	defer r.visitors.Leave()
 	return r.request(req.Context(), req.Method, head+"\r\n", body, options)
 }
 
@@ -103,12 +113,16 @@ func readBody(w http.ResponseWriter, req *http.Request) ([]byte, error) {
 	if req.ContentLength > maxBody {
 		return nil, tooLarge
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, maxBody))
+	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, max(req.ContentLength, maxUnstated)))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return nil, tooLarge
+		return nil, refusal{http.StatusLengthRequired, fmt.Sprintf("A request of more than %d MiB must state its Content-Length.", maxUnstated>>20)}
 	}
 	if err != nil {
 		return nil, refusal{http.StatusBadRequest, "The request's body was cut short."}
+	}
+	// Fossil would inflate up to 4 GiB, before it asks who sent them.
+	if xfer.IsCompressed(req.Header.Get("Content-Type")) && xfer.StatedSize(body) > maxBody {
+		return nil, tooLarge
 	}
 	return body, nil
 }

@@ -14,12 +14,7 @@ import (
 	"ocx/internal/tool"
 )
 
-const (
-	syncType = "application/x-fossil" // also the start of its -debug and -uncompressed forms
-
-	// maxSync has room for the largest shared file and the cards around it.
-	maxSync = protocol.MaxSharedFile + 16<<20
-)
+const syncType = "application/x-fossil" // also the start of its -debug and -uncompressed forms
 
 func isSync(r *http.Request, path string) bool {
 	return r.Method == http.MethodPost && strings.HasPrefix(r.Header.Get("Content-Type"), syncType) &&
@@ -39,7 +34,7 @@ func (g *Gate) sync(w http.ResponseWriter, r *http.Request) {
 
 func (g *Gate) exchange(w http.ResponseWriter, r *http.Request) (reply []byte, contentType string, err error) {
 	r.Header.Set("Content-Type", client.WrapSyncType(r.Header.Get("Content-Type")))
-	response, err := g.toServer(w, r, toolPath+client.NodeRoute("sync"), maxSync)
+	response, err := g.toServer(w, r, toolPath+client.NodeRoute("sync"), protocol.MaxSync)
 	if err != nil {
 		return nil, "", err
 	}
@@ -49,12 +44,12 @@ func (g *Gate) exchange(w http.ResponseWriter, r *http.Request) (reply []byte, c
 		answer, err := g.config.Server.ReadAnswer(response, nil)
 		return nil, "", cmp.Or(err, answer.Err(), fmt.Errorf("the server answered a sync with %q", contentType))
 	}
-	reply, err = io.ReadAll(io.LimitReader(response.Body, maxSync+1))
+	reply, err = io.ReadAll(io.LimitReader(response.Body, protocol.MaxSync+1))
 	switch {
 	case err != nil:
 		return nil, "", fmt.Errorf("the server's reply broke off: %w", err)
-	case len(reply) > maxSync:
-		return nil, "", fmt.Errorf("the server's reply is larger than the gate's limit of %d MiB", maxSync>>20)
+	case len(reply) > protocol.MaxSync:
+		return nil, "", fmt.Errorf("the server's reply is larger than the gate's limit of %d MiB", protocol.MaxSync>>20)
 	}
 	return reply, contentType, nil
 }

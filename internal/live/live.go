@@ -34,6 +34,10 @@ const (
 	recheckEvery = 5 * time.Second
 	// maxViews bounds the links that one login can ask of one watcher.
 	maxViews = 32
+	// maxStreams bounds the viewers of every route together, and maxOwnStreams those of one login.
+	// Visitors who have not signed in count as one login.
+	maxStreams    = 1024
+	maxOwnStreams = 256
 )
 
 // A Hub serves the live routes of one record.
@@ -44,13 +48,14 @@ type Hub struct {
 	mu      sync.Mutex
 	awaited map[string]*awaited // by summons; guarded by mu
 	views   map[viewKey]int     // guarded by mu
+	streams map[string]int      // by login; guarded by mu
 }
 
 type viewKey struct{ run, login string }
 
 // New returns a hub that learns from admit who a request comes from.
 func New(r *record.Record, admit func(*http.Request) (tool.Caller, error)) *Hub {
-	return &Hub{record: r, admit: admit, awaited: map[string]*awaited{}, views: map[viewKey]int{}}
+	return &Hub{record: r, admit: admit, awaited: map[string]*awaited{}, views: map[viewKey]int{}, streams: map[string]int{}}
 }
 
 // Handler serves the viewers' routes, which are named by the path value "route".
@@ -71,6 +76,11 @@ func (h *Hub) Handler() http.Handler {
 		if err != nil {
 			return err
 		}
+		leave, err := h.count(v.sender.Login)
+		if err != nil {
+			return err
+		}
+		defer leave()
 		ctx, dismiss := context.WithCancelCause(r.Context())
 		defer dismiss(nil)
 		go func() {
@@ -148,6 +158,30 @@ func (v *viewer) mayWatch(s authority.Sender) error {
 		return nil
 	}
 	return record.Refusal(authority.MayWatch(s, v.run.Place.Ticket))
+}
+
+// count counts a viewer of any route.
+func (h *Hub) count(login string) (leave func(), err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	all := 0
+	for _, n := range h.streams {
+		all += n
+	}
+	switch {
+	case h.streams[login] == maxOwnStreams:
+		return nil, tool.Errorf(tool.Unavailable, "one login can have %d live streams at once", maxOwnStreams).WithFix("close one of them")
+	case all == maxStreams:
+		return nil, tool.Errorf(tool.Unavailable, "the server holds its limit of %d live streams", maxStreams).WithFix("try again later")
+	}
+	h.streams[login]++
+	return func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if h.streams[login]--; h.streams[login] == 0 {
+			delete(h.streams, login)
+		}
+	}, nil
 }
 
 // seat counts a viewer among those who hold a link to its run.

@@ -19,6 +19,8 @@ const (
 	MaxPattern    = 256 << 10
 	MaxNesting    = 64
 	MaxSharedFile = 256 << 20
+	// MaxSync bounds one request of a run's sync, before and after it is inflated: the largest file, and room beside it.
+	MaxSync = MaxSharedFile + 32<<20
 )
 
 // MessageTag is the raw tag that OCX puts on each message it writes. Other clients write none.

@@ -51,7 +51,7 @@ type round struct {
 
 func newRound(r *record.Record, s authority.Sender) *round {
 	return &round{
-		record: r, sender: s, budget: MaxBody, sent: map[string]xfer.Card{}, contents: map[string][]byte{},
+		record: r, sender: s, budget: protocol.MaxSync, sent: map[string]xfer.Card{}, contents: map[string][]byte{},
 		standing: map[string]standing{}, branches: map[string]string{}, reasons: map[string]string{},
 	}
 }
@@ -59,6 +59,9 @@ func newRound(r *record.Record, s authority.Sender) *round {
 // takePush stores what it may of a request's files, and returns the cards that answer them.
 func takePush(ctx context.Context, r *record.Record, s authority.Sender, cards []xfer.Card) (_ []xfer.Card, err error) {
 	p := newRound(r, s)
+	if s.Login == "" { // Nothing of nobody's is taken, and a small delta can unfold to a large file.
+		p.budget = 0
+	}
 	if p.earlier, err = r.Declined(ctx, s.Run); err != nil {
 		return nil, err
 	}

@@ -20,12 +20,8 @@ import (
 	"ocx/internal/authority"
 	"ocx/internal/fossil/artifact"
 	"ocx/internal/fossil/xfer"
-	"ocx/internal/protocol"
 	"ocx/internal/record"
 )
-
-// MaxBody bounds one request, before and after it is inflated: the largest file, and room beside it.
-const MaxBody = protocol.MaxSharedFile + 32<<20
 
 // Answer returns the plain-text reply to one request from s.
 func Answer(ctx context.Context, r *record.Record, s authority.Sender, cards []xfer.Card) ([]byte, error) {

@@ -106,6 +106,7 @@ func (p *round) unfold(ctx context.Context, source string, delta []byte) ([]byte
 	}
 	content, err := artifact.ApplyDelta(from, delta, protocol.MaxSharedFile)
 	if err != nil {
+		p.budget = 0 // It may have unfolded to any size before it failed.
 		return nil, tool.Errorf(tool.Invalid, "its delta is broken, or makes a file above the limit of %s: %w", protocol.Size(protocol.MaxSharedFile), err)
 	}
 	p.budget -= len(content)

@@ -9,24 +9,30 @@ import (
 	"net/http"
 
 	"ocx/internal/gitmirror"
+	"ocx/internal/throttle"
 	"ocx/internal/tool"
 )
 
 // maxWebhook is the most that GitHub sends.
 const maxWebhook = 25 << 20
 
+// maxGitAnswers bounds the clones and fetches that are answered at once, each by a process of git.
+const maxGitAnswers = 16
+
 // routeGit serves the mirror at /git and, since a CGI has nothing but Path, there too.
 func (s *Server) routeGit() {
+	places := make(throttle.Places, maxGitAnswers)
+	serve := func(w http.ResponseWriter, r *http.Request) { s.serveGit(w, r, places) }
 	for _, base := range []string{"/git", Path + "/git"} {
-		s.mux.HandleFunc("GET "+base+"/info/refs", s.serveGit)
-		s.mux.HandleFunc("POST "+base+"/git-upload-pack", s.serveGit)
-		s.mux.HandleFunc("POST "+base+"/git-receive-pack", s.serveGit)
+		s.mux.HandleFunc("GET "+base+"/info/refs", serve)
+		s.mux.HandleFunc("POST "+base+"/git-upload-pack", serve)
+		s.mux.HandleFunc("POST "+base+"/git-receive-pack", serve)
 		s.mux.HandleFunc("POST "+base+"/update", s.serveGitWebhook)
 		s.mux.HandleFunc("POST "+base+"/update/{secret}", s.serveGitWebhook)
 	}
 }
 
-func (s *Server) serveGit(w http.ResponseWriter, r *http.Request) {
+func (s *Server) serveGit(w http.ResponseWriter, r *http.Request, places throttle.Places) {
 	first := r.Method == http.MethodGet
 	caller, err := s.admit(r)
 	switch {
@@ -42,6 +48,11 @@ func (s *Server) serveGit(w http.ResponseWriter, r *http.Request) {
 		s.failGit(w, r, err)
 		return
 	}
+	if err := places.Take(r.Context()); err != nil {
+		s.failGit(w, r, tool.Errorf(tool.Unavailable, "%w", err))
+		return
+	}
+	defer places.Leave()
 	w.Header().Set("Cache-Control", "no-store")
 	answer := &begun{Writer: w}
 	err = gitmirror.With(r.Context(), s.record.Repo, func(m *gitmirror.Mirror) error {

@@ -98,7 +98,7 @@ func (s *Server) answerSync(w http.ResponseWriter, r *http.Request) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
-	limit := runsync.MaxBody
+	limit := protocol.MaxSync
 	if caller.Run == "" {
 		if caller.Login != "" {
 			return nil, tool.Errorf(tool.Refused, "this route is for runs; sync with %s", baseURL(r))
@@ -108,6 +108,9 @@ func (s *Server) answerSync(w http.ResponseWriter, r *http.Request) ([]byte, err
 	sender, err := s.record.Sender(r.Context(), caller)
 	if err != nil {
 		return nil, err
+	}
+	if r.ContentLength > int64(limit) {
+		return nil, tool.Errorf(tool.Invalid, "a request is limited to %s", protocol.Size(limit))
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
 	if err != nil {

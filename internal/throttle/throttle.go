@@ -1,4 +1,4 @@
-// Package throttle slows down the guessing of passwords.
+// Package throttle slows down the guessing of passwords, and bounds what is done at once with [Places].
 //
 // A wrong password runs up three debts, which time pays off: one of its address and login together,
 // one of its address, and one of its login. An answer is held until the debts are within their

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // Compress packs data as Fossil does, on the wire and on disk: its size in four bytes, then zlib.
@@ -18,19 +19,35 @@ func Compress(data []byte) []byte {
 	return b.Bytes()
 }
 
+// SizeBytes is how many bytes of packed data state its size.
+const SizeBytes = 4
+
+// StatedSize returns the size to which packed data says that it inflates, or 0 if it is too short to say.
+func StatedSize(packed []byte) int64 {
+	if len(packed) < SizeBytes {
+		return 0
+	}
+	return int64(binary.BigEndian.Uint32(packed))
+}
+
+// IsCompressed reports whether a body of that content type is packed.
+func IsCompressed(contentType string) bool {
+	return strings.HasPrefix(contentType, TypeCompressed) && !strings.HasPrefix(contentType, TypeCompressed+"-")
+}
+
 // Inflate undoes [Compress], if the result is at most limit bytes.
 func Inflate(packed []byte, limit int) ([]byte, error) {
 	if len(packed) == 0 {
 		return nil, nil
 	}
-	if len(packed) < 4 {
+	if len(packed) < SizeBytes {
 		return nil, errors.New("the compressed data is cut short")
 	}
-	size := int64(binary.BigEndian.Uint32(packed))
+	size := StatedSize(packed)
 	if size > int64(limit) {
 		return nil, fmt.Errorf("the data inflates to %d bytes, and the limit is %d", size, limit)
 	}
-	r, err := zlib.NewReader(bytes.NewReader(packed[4:]))
+	r, err := zlib.NewReader(bytes.NewReader(packed[SizeBytes:]))
 	if err != nil {
 		return nil, err
 	}
