@@ -12,7 +12,7 @@ import (
 // on top of the check-in meanwhile. If another has it, LockLeaf returns that one's login. Callers that
 // give the same client name share the lock. It ends when the check-in has a child, or after a minute.
 func (r *Repo) LockLeaf(ctx context.Context, login, client, checkin string) (holder string, err error) {
-	reply, err := r.exchange(ctx, login, []xfer.Card{{Name: "pragma", Args: []string{"ci-lock", checkin, artifact.Hash([]byte(client))}}})
+	reply, err := r.Pull(ctx, login, []xfer.Card{{Name: "pragma", Args: []string{"ci-lock", checkin, artifact.Hash([]byte(client))}}})
 	if err != nil {
 		return "", err
 	}

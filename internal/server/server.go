@@ -33,6 +33,7 @@ type Server struct {
 	tools  []*tool.Tool
 	log    *slog.Logger
 	mux    *http.ServeMux
+	door   http.Handler // the mux, behind the bounds on every request
 
 	throttle      throttle.Throttle
 	longPasswords sync.Map // by login: whether the password that it last signed in with was unguessable
@@ -52,10 +53,11 @@ func New(r *record.Record, tools []*tool.Tool, log *slog.Logger) *Server {
 	s.routeLive()
 	s.routeGit()
 	s.routeMCP()
+	s.door = fewLarge(s.mux)
 	return s
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.door.ServeHTTP(w, r) }
 
 // keep starts what goes on between requests, until ctx ends.
 func (s *Server) keep(ctx context.Context, background *sync.WaitGroup) {
