@@ -49,6 +49,11 @@ func (c *Client) Feed(ctx context.Context, r protocol.FeedRequest) (protocol.Fee
 	return nodeCall[protocol.Feed](ctx, c, "feed", r)
 }
 
+// Screen asks about the screen that a run is blocked on, and returns any decision.
+func (c *Client) Screen(ctx context.Context, r protocol.ScreenRequest) (protocol.Decision, error) {
+	return nodeCall[protocol.Decision](ctx, c, "screen", r)
+}
+
 // Report puts a report on the record. It fails with tool.Conflict, tool.NotFound or tool.Invalid
 // if the server will never take it; any other failure is worth another try.
 func (c *Client) Report(ctx context.Context, r protocol.Report) (protocol.Reported, error) {

@@ -117,6 +117,9 @@ type Process struct {
 	Deliveries       string             `json:"deliveries,omitempty" doc:"feed or start"`
 	Terminal         bool               `json:"terminal,omitempty"`
 	TerminalReady    string             `json:"terminal_ready,omitempty" doc:"at_once or status"`
+	InterruptKeys    string             `json:"interrupt_keys,omitempty" doc:"those that make the program on a terminal break off its turn"`
+	Screens          []Screen           `json:"screens,omitempty" doc:"those at which the program on a terminal is known to wait"`
+	Compact          *Compaction        `json:"compact,omitempty" doc:"how the program is made to shorten its conversation"`
 	Reply            string             `json:"reply,omitempty" doc:"stdout"`
 	Restart          bool               `json:"restart,omitempty"`
 	Branches         []string           `json:"branches,omitzero"`

@@ -132,6 +132,9 @@ func (l Layers) sites() []site {
 	}
 	p := l.Process
 	add("process.command", letsPaths|letsText, p.Command...)
+	if p.Compact != nil {
+		add("process.compact.command", letsPaths|letsText, p.Compact.Command...)
+	}
 	add("process.cwd", letsPaths, p.Cwd)
 	add("process.branches", 0, p.Branches...)
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {

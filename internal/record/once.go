@@ -70,6 +70,9 @@ func (r *Record) End(ctx context.Context, run Run, e protocol.Ended, out protoco
 	e = run.State.Conclude(e, run.Restart, time.Now())
 	e.Why, e.Workspace = clip(e.Why, maxReason), clip(e.Workspace, maxReason)
 	out.Stdout, out.Stderr = clip(out.Stdout, maxOutput), clip(out.Stderr, maxOutput)
+	if err := r.closeScreens(ctx, run, "Its program has ended."); err != nil {
+		return vault.Once{}, err
+	}
 	key, text := endKey(run), protocol.Message{Re: run.Hash, Ended: &e}.Text(e.Words(run.Hash, out))
 	written, err := r.tell(ctx, run, key, "", run.Hash, text)
 	if err != nil {

@@ -86,11 +86,14 @@ func (x *indexer) enterEarly(ctx context.Context, q Question) error {
 }
 
 func (x *indexer) enterDecision(ctx context.Context, p *Post, d protocol.Decision) error {
-	_, known, err := x.post(ctx, p.Re)
+	question, known, err := x.post(ctx, p.Re)
 	if known {
 		err = x.decide(ctx, p, d)
 	} else if err == nil {
 		err = store.Exec(ctx, x.db, `INSERT INTO early VALUES (?, ?)`, p.Re, p.Seq)
+	}
+	if question.Sender.Party == authority.Node {
+		return err // It answers a screen, and must not start a turn as well.
 	}
 	return errors.Join(err, x.deliver(ctx, *p))
 }
