@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"ocx/internal/agent"
 	"ocx/internal/suggest"
 	"ocx/internal/tool"
 )
@@ -29,6 +30,8 @@ func (inv *invocation) execute(ctx context.Context, line commandLine) error {
 	}
 
 	var serveMCP bool
+	var own agent.Options
+	ownFlags := agentFlags(&own)
 	root := &cobra.Command{
 		Use:           "ocx",
 		Version:       inv.Version,
@@ -36,6 +39,9 @@ func (inv *invocation) execute(ctx context.Context, line commandLine) error {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE: func(*cobra.Command, []string) error {
+			if anyGiven(ownFlags) {
+				return inv.runAgent(ctx, own)
+			}
 			if serveMCP {
 				return inv.serveMCP(ctx)
 			}
@@ -48,6 +54,7 @@ func (inv *invocation) execute(ctx context.Context, line commandLine) error {
 	}
 	inv.define(root.PersistentFlags())
 	root.Flags().BoolVar(&serveMCP, "mcp", false, mcpUsage)
+	root.Flags().AddFlagSet(ownFlags)
 	for _, t := range tools {
 		root.AddCommand(inv.command(t))
 	}

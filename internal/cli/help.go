@@ -92,6 +92,7 @@ func toolsPage(tools []*tool.Tool) *tool.Page {
 	page.Table(nil, rows)
 	page.Next("ocx help TOOL", "how to use one tool")
 	page.Next("ocx --mcp", mcpUsage)
+	page.Next("ocx --"+agentFlag+" URL --model NAME", agentUsage)
 	page.Next("ocx completion --help", "completion for your shell")
 	return page
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"ocx/internal/agent"
 	"ocx/internal/tool"
 )
 
@@ -35,7 +36,7 @@ type commandLine struct {
 }
 
 func scan(args []string, tools []*tool.Tool) commandLine {
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags := agentFlags(new(agent.Options))
 	new(globals).define(flags)
 	line := commandLine{args: append([]string{}, args...)} // given nil, cobra would read os.Args
 	for i := 0; i < len(line.args) && line.args[i] != "--"; i++ {

@@ -1,7 +1,9 @@
-// Package modeltest stands in for a hosted model, so that tests can drive real agent programs.
+// Package modeltest stands in for a model, so that tests can drive real agent programs.
 //
-// A [Server] speaks Anthropic's Messages API and OpenAI's Responses API. A test gives it scripts, each
-// under a cue. A request whose prompt holds a cue gets that script's next step, and any other gets
+// A [Server] speaks Anthropic's Messages API, OpenAI's Responses and chat APIs, and Ollama's chat API.
+// A test gives it scripts, each under a cue.
+//
+// A request whose prompt holds a cue gets that script's next step, and any other gets
 // [Fallback]. The place in a script is read from the request, as the number of tool results since the
 // cue, so retries, side requests and several agents at once do not disturb it.
 package modeltest
@@ -28,13 +30,15 @@ const (
 // Fallback is the answer to a prompt with no cue, and to one whose script has run out.
 const Fallback = "Noted."
 
-// A Step is one answer. It has one of Say, Shell, Tool and Status.
+// A Step is one answer. It has one of Say, Shell, Tool and Status. The chat APIs are for OCX's own
+// agent, which has no shell. There a step with none of them is an empty reply.
 type Step struct {
 	Say    string         // ends the turn with these words
 	Shell  string         // calls the agent's shell with this command
 	Tool   string         // calls this tool of the MCP server named ocx
 	Input  map[string]any // of Tool
-	Status int            // fails with this HTTP status
+	Status int            // fails with this HTTP status, and Say as its words
+	Cut    bool           // in the chat APIs, the stream stops before its end
 
 	After <-chan struct{} // if set, the answer waits until it is closed
 }
@@ -52,8 +56,10 @@ type Server struct {
 func Start(t testing.TB) *Server {
 	s := &Server{scripts: map[string][]Step{}}
 	mux := http.NewServeMux()
-	mux.Handle("POST /v1/messages", s.serve(t, readMessages, writeMessage))
-	mux.Handle("POST /v1/responses", s.serve(t, readResponses, writeResponse))
+	mux.Handle("POST /v1/messages", s.serve(t, readMessages, writeMessage, refuse))
+	mux.Handle("POST /v1/responses", s.serve(t, readResponses, writeResponse, refuse))
+	mux.Handle("POST /v1/chat/completions", s.serve(t, readChat, writeCompletion, refuse))
+	mux.Handle("POST /api/chat", s.serve(t, readChat, writeOllama, refuseAsOllama))
 	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, object{"data": []object{}, "models": []object{}})
 	})
@@ -79,8 +85,8 @@ func (s *Server) Requests() []Request {
 
 type object = map[string]any
 
-// serve answers one API, given how to read its requests and write its answers.
-func (s *Server) serve(t testing.TB, read func(*Request) error, write func(stream, Request, Step)) http.HandlerFunc {
+// serve answers one API, given how to read its requests and write its answers and failures.
+func (s *Server) serve(t testing.TB, read func(*Request) error, write func(stream, Request, Step), fail func(http.ResponseWriter, Step)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
@@ -89,7 +95,7 @@ func (s *Server) serve(t testing.TB, read func(*Request) error, write func(strea
 		request := Request{Header: r.Header, Body: string(body)}
 		if err := read(&request); err != nil {
 			t.Errorf("a request to %s: %v", r.URL.Path, err)
-			writeError(w, http.StatusBadRequest)
+			fail(w, Step{Status: http.StatusBadRequest})
 			return
 		}
 		step := s.take(&request)
@@ -103,7 +109,7 @@ func (s *Server) serve(t testing.TB, read func(*Request) error, write func(strea
 			}
 		}
 		if step.Status != 0 {
-			writeError(w, step.Status)
+			fail(w, step)
 			return
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
@@ -132,10 +138,11 @@ func (s *Server) take(r *Request) Step {
 	return step
 }
 
-// writeError fails in Anthropic's shape, which holds OpenAI's.
-func writeError(w http.ResponseWriter, status int) {
+// refuse fails in Anthropic's shape, which holds OpenAI's.
+func refuse(w http.ResponseWriter, step Step) {
+	status, words := step.Status, cmp.Or(step.Say, http.StatusText(step.Status))
 	kinds := map[int]string{http.StatusUnauthorized: "authentication_error", http.StatusTooManyRequests: "rate_limit_error"}
-	writeJSON(w, status, object{"type": "error", "error": object{"type": cmp.Or(kinds[status], "api_error"), "message": http.StatusText(status)}})
+	writeJSON(w, status, object{"type": "error", "error": object{"type": cmp.Or(kinds[status], "api_error"), "message": words}})
 }
 
 func writeJSON(w http.ResponseWriter, status int, body object) {
@@ -152,11 +159,15 @@ func encode(v any) string {
 	return string(text)
 }
 
-// A stream sends server-sent events.
+// A stream sends an answer piece by piece.
 type stream struct{ w http.ResponseWriter }
 
 func (s stream) send(kind string, event object) {
 	event["type"] = kind
-	fmt.Fprintf(s.w, "event: %s\ndata: %s\n\n", kind, encode(event))
+	s.write(fmt.Sprintf("event: %s\ndata: %s\n\n", kind, encode(event)))
+}
+
+func (s stream) write(text string) {
+	fmt.Fprint(s.w, text)
 	_ = http.NewResponseController(s.w).Flush() // The caller has gone.
 }
