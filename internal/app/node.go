@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"ocx/internal/daemon"
@@ -30,6 +31,9 @@ type daemonResult struct {
 func (r daemonResult) Show(p *tool.Page) { p.Good("Taking runs, as clone %s.", r.Clone) }
 
 func runDaemon(ctx context.Context, call *tool.Call, in daemonInput) (daemonResult, error) {
+	if err := needLinux(runtime.GOOS); err != nil {
+		return daemonResult{}, err
+	}
 	dir, file := root.Dir(call.Root), cmp.Or(in.Credentials, os.Getenv("OCX_CREDENTIALS"))
 	files := dir.Logins("node")
 	if file != "" {

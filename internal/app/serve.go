@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -70,6 +71,9 @@ func (r serveResult) Show(p *tool.Page) {
 }
 
 func serve(ctx context.Context, call *tool.Call, in serveInput) (result serveResult, err error) {
+	if err := needLinux(runtime.GOOS); err != nil {
+		return result, err
+	}
 	files, err := nameRepositories(call, in.Repositories)
 	if err != nil {
 		return result, err

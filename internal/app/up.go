@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"ocx/internal/client"
@@ -41,6 +42,9 @@ type upResult struct {
 }
 
 func up(ctx context.Context, call *tool.Call, in upInput) (result upResult, err error) {
+	if err := needLinux(runtime.GOOS); err != nil {
+		return result, err
+	}
 	dir := root.Dir(call.Root)
 	if problems := daemon.Check(ctx, dir); len(problems) > 0 {
 		return result, problems[0]
