@@ -57,7 +57,8 @@ func (d Door) answer(ctx context.Context, t *tool.Tool, args tool.Args) (tool.An
 		return tool.Answer{}, err
 	}
 	defer done()
-	if t.Where != tool.Server {
+	// A server tool has a root only if it runs here, and no flag points it to a server.
+	if t.Where != tool.Server || d.Repository != "" || moved && d.Server+d.Credentials == "" {
 		home, err := root.Find(d.Root)
 		// A run has checkouts, but need not have a home.
 		if err != nil && t.Where == tool.Host {

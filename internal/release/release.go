@@ -72,6 +72,12 @@ func (s Store) State() (state State, err error) {
 	return state, err
 }
 
+// InUse reports whether the store has a release on offer, or a current one.
+func (s Store) InUse() bool {
+	state, err := s.State()
+	return err != nil || state != State{}
+}
+
 // Folder returns where the release of that name lies.
 func (s Store) Folder(name string) string { return s.path("staged", name) }
 

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/cgi" //nolint:gosec // The flaw of that name was mended in Go 1.6.3.
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"ocx/internal/api"
 	"ocx/internal/fossil"
 	"ocx/internal/record"
+	"ocx/internal/release"
 	"ocx/internal/tool"
 )
 
@@ -86,6 +88,9 @@ func answerCGI(ctx context.Context, env map[string]string, body io.Reader, w htt
 	r.URL.Path, r.URL.RawPath, r.URL.RawQuery = Path+env["PATH_INFO"], "", env["QUERY_STRING"]
 	r.Body = io.NopCloser(body)
 	ext := extension{login: env["FOSSIL_USER"], prefix: strings.TrimRight(env["FOSSIL_URI"], "/")}
+	if path.Base(env["SCRIPT_NAME"]) == release.NextCGI {
+		ctx = release.WithPreview(ctx)
+	}
 	if err := restoreToken(r, ext); err != nil {
 		return err
 	}

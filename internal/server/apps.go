@@ -1,0 +1,151 @@
+package server
+
+import (
+	"bytes"
+	"crypto/rand"
+	"io"
+	"maps"
+	"mime"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"ocx/internal/apps"
+	"ocx/internal/fossil"
+	"ocx/internal/protocol"
+	"ocx/internal/record"
+	"ocx/internal/release"
+	"ocx/internal/tool"
+)
+
+// routeReleases serves the project's apps, and whatever is staged.
+func (s *Server) routeReleases() {
+	for _, route := range []string{"/app/{app}", "/app/{app}/{rest...}"} {
+		s.mux.HandleFunc(Path+route, s.serveApp)
+		s.mux.HandleFunc(nextPath+route, func(w http.ResponseWriter, r *http.Request) {
+			s.serveApp(w, r.WithContext(release.WithPreview(r.Context())))
+		})
+	}
+	s.mux.HandleFunc(nextPath, s.serveNext)
+	s.mux.HandleFunc(nextPath+"/", s.serveNext)
+}
+
+func (s *Server) serveApp(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodPost {
+		w.Header().Set("Allow", "GET, HEAD, POST")
+		http.Error(w, "Use GET, HEAD or POST.", http.StatusMethodNotAllowed)
+		return
+	}
+	if err := s.answerAsApp(w, r); err != nil {
+		s.failPlainly(w, r, err)
+	}
+}
+
+func (s *Server) answerAsApp(w http.ResponseWriter, r *http.Request) error {
+	req, err := s.appRequest(r)
+	if err != nil {
+		return err
+	}
+	app, err := apps.Of(s.record.Repo, r.PathValue("app"))
+	if err != nil {
+		return err
+	}
+	settings, err := app.Settings()
+	if err != nil {
+		return err
+	}
+	reply, err := app.Serve(r.Context(), req)
+	if len(reply.Errors) > 0 {
+		s.log.Info("an app wrote to its standard error", "app", app.Name, "text", string(reply.Errors[:min(len(reply.Errors), 2000)]))
+	}
+	if err == nil {
+		err = s.skin(r, &reply)
+	}
+	if err != nil {
+		return err
+	}
+	maps.Copy(w.Header(), reply.Header)
+	w.Header().Set("Cache-Control", "private, no-cache") // It may depend on who asks.
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if !settings.Scripts {
+		// The page is on the project's origin, where a script or a form would act as the visitor.
+		own := strings.TrimSuffix(baseURL(r), req.Prefix) + req.Base
+		w.Header().Add("Content-Security-Policy", "sandbox allow-same-origin allow-forms allow-popups allow-downloads; form-action "+own+" "+own+"/")
+	}
+	w.WriteHeader(reply.Status)
+	_, _ = w.Write(reply.Body) // A visitor who has gone cannot be told.
+	return nil
+}
+
+func (s *Server) appRequest(r *http.Request) (req apps.Request, err error) {
+	// An app can change nothing, so a form that is sent to one needs no token.
+	caller, err := s.admit(asGet(r))
+	if err != nil {
+		return req, err
+	}
+	below := "/app/" + r.PathValue("app")
+	_, path, _ := strings.Cut(r.URL.Path, below)
+	req = apps.Request{
+		Method: r.Method, Query: r.URL.RawQuery, ContentType: r.Header.Get("Content-Type"),
+		Prefix: prefixOf(r), Base: prefixOf(r) + Path + below, Path: path,
+		Login: caller.Login, Letters: caller.Letters, Next: release.IsPreview(r.Context()),
+	}
+	if req.Next {
+		req.Base = req.Prefix + nextPath + below
+		if err := mayPreview(caller); err != nil {
+			return req, err
+		}
+	}
+	if req.Body, err = io.ReadAll(io.LimitReader(r.Body, apps.MaxBody+1)); err != nil || len(req.Body) > apps.MaxBody {
+		return req, tool.Errorf(tool.Invalid, "the request's body is cut short, or larger than the limit of %s", protocol.Size(apps.MaxBody))
+	}
+	return req, nil
+}
+
+// asGet returns a request from the same sender that has no body.
+func asGet(r *http.Request) *http.Request {
+	get := r.Clone(r.Context())
+	get.Method, get.Body, get.ContentLength = http.MethodGet, http.NoBody, 0
+	return get
+}
+
+// skin has Fossil render a reply that asks for the repository's skin, as it does by itself for a CGI.
+func (s *Server) skin(r *http.Request, reply *apps.Reply) error {
+	media, _, _ := mime.ParseMediaType(reply.Header.Get("Content-Type"))
+	ending := map[string]string{"text/x-markdown": ".md", "text/x-fossil-wiki": ".wiki"}[media]
+	if start, _, _ := bytes.Cut(bytes.TrimSpace(reply.Body), []byte(">")); media == "text/html" &&
+		bytes.HasPrefix(start, []byte("<div")) && bytes.Contains(start, []byte("fossil-doc")) {
+		ending = ".html"
+	}
+	if _, underFossil := extensionOf(r); underFossil || ending == "" {
+		return nil
+	}
+	folder, page := filepath.Join(record.Folder(s.record.Repo.Path), "skin-"+rand.Text()), "page"+ending
+	if err := os.Mkdir(folder, 0o700); err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	if err := os.WriteFile(filepath.Join(folder, page), reply.Body, 0o600); err != nil {
+		return err
+	}
+	ask, skinned := asGet(r), newReply()
+	ask.URL.Path, ask.URL.RawPath, ask.URL.RawQuery = "/ext/"+page, "", ""
+	ask.Header = http.Header{"Cookie": r.Header.Values("Cookie")}
+	s.record.Repo.Handler(fossil.WebOptions{ExtRoot: folder}).ServeHTTP(skinned, ask)
+	if skinned.status != http.StatusOK { // Fossil has something else to say, such as that the site needs https.
+		reply.Status = skinned.status
+	}
+	skinned.header.Del("Content-Length")
+	reply.Header, reply.Body = skinned.header, skinned.Bytes()
+	return nil
+}
+
+// failPlainly answers with an error in words, where the caller expects no tool's answer.
+func (s *Server) failPlainly(w http.ResponseWriter, r *http.Request, err error) {
+	kind := tool.KindOf(err)
+	if kind == tool.Internal && r.Context().Err() == nil {
+		s.log.Error("a request failed", "path", r.URL.Path, "why", err)
+	}
+	http.Error(w, strings.TrimSpace("OCX: "+err.Error()+"\n"+tool.FixOf(err)), kind.Status())
+}

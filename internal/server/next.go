@@ -1,0 +1,93 @@
+package server
+
+import (
+	"errors"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"ocx/internal/api"
+	"ocx/internal/apps"
+	"ocx/internal/fossil"
+	"ocx/internal/record"
+	"ocx/internal/release"
+	"ocx/internal/tool"
+)
+
+// nextPath is where the staged release is, under a project's URL.
+const nextPath = "/ext/" + release.NextCGI
+
+// mayPreview keeps what nobody has accepted yet from all but admins. A staged OCX may migrate the
+// vault as it starts, which no passing visitor should set off.
+func mayPreview(caller tool.Caller) error {
+	switch {
+	case caller.Login == "":
+		return tool.Errorf(tool.Unauthenticated, "a staged release is shown only to an admin, and nobody is signed in")
+	case !caller.Has("as") || caller.Run != "" || caller.Token:
+		return tool.Errorf(tool.Refused, "a staged release is shown only to an admin")
+	}
+	return nil
+}
+
+// serveNext has Fossil run the staged OCX as a CGI.
+func (s *Server) serveNext(w http.ResponseWriter, r *http.Request) {
+	switch next, err := s.next(r); {
+	case err == nil:
+		next.ServeHTTP(w, r)
+	case wantsJSON(r):
+		api.WriteError(w, release.NextCGI, err)
+	default:
+		s.failPlainly(w, r, err)
+	}
+}
+
+// next returns a Fossil whose /ext holds the staged OCX, and readies the request for it.
+func (s *Server) next(r *http.Request) (http.Handler, error) {
+	if http.NewCrossOriginProtection().Check(r) != nil {
+		return nil, tool.Errorf(tool.Refused, "a page of another site may not call this server")
+	}
+	caller, err := s.admit(asGet(r)) // A form's token is for the staged release to check.
+	if err == nil {
+		err = mayPreview(caller)
+	}
+	if err != nil {
+		return nil, err
+	}
+	folder, err := s.linkNext()
+	if err != nil {
+		return nil, err
+	}
+	// Fossil may be set to ignore a password, but never its own cookie.
+	if _, _, byPassword := r.BasicAuth(); byPassword {
+		cookie, _, err := s.record.Repo.NewCookie(r.Context(), caller.Login)
+		if err != nil {
+			return nil, err
+		}
+		r.Header.Del("Authorization")
+		r.Header.Set("Cookie", s.record.Repo.CookieName()+"="+cookie)
+	}
+	return s.record.Repo.Handler(fossil.WebOptions{ExtRoot: folder}), nil
+}
+
+// linkNext returns a folder in which the staged OCX has its name as a CGI.
+func (s *Server) linkNext() (string, error) {
+	own, err := apps.Of(s.record.Repo, release.OCX)
+	if err != nil {
+		return "", err
+	}
+	program := filepath.Join(own.Store.Folder("next"), release.OCX)
+	if _, err := os.Stat(program); err != nil {
+		return "", tool.Errorf(tool.NotFound, "no release of OCX is staged").WithFix("ocx stage CHECKOUT")
+	}
+	folder := filepath.Join(record.Folder(s.record.Repo.Path), "ext-next")
+	link := filepath.Join(folder, release.NextCGI)
+	if target, _ := os.Readlink(link); target == program {
+		return folder, nil
+	}
+	err = errors.Join(os.MkdirAll(folder, 0o700), os.RemoveAll(link), os.Symlink(program, link))
+	if errors.Is(err, fs.ErrExist) { // Another request was quicker.
+		err = nil
+	}
+	return folder, err
+}
