@@ -101,6 +101,8 @@ func TestWhatTheDoorTakes(t *testing.T) {
 		"an audit":                   {a: a{Kind: artifact.Control, Tags: []tag{{Op: '+', Name: "audited"}}}},
 		"cancelling an audit":        {a: a{Kind: artifact.Control, Tags: []tag{{Op: '-', Name: "audited"}}}, why: "may only add"},
 		"moving a branch":            {a: a{Kind: artifact.Control, Tags: []tag{{Op: '*', Name: "branch"}}}, why: "may only add"},
+		"a tech-note":                {a: a{Kind: artifact.Technote}, why: "does not take"},
+		"an admin's tech-note":       {sender: Sender{Login: "root", Letters: "a"}, a: a{Kind: artifact.Technote}},
 		"an attachment":              {a: a{Kind: artifact.Attachment}, why: "does not take"},
 		"a cluster":                  {a: a{Kind: artifact.Cluster}, why: "does not take"},
 	} {

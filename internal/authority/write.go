@@ -56,6 +56,10 @@ func MayWrite(s Sender, a *artifact.Artifact, in Setting) error {
 		return mayCommit(s, a, in)
 	case artifact.Control:
 		return mayTag(s, a)
+	case artifact.Technote:
+		if s.Admin() {
+			return nil
+		}
 	}
 	return fmt.Errorf("OCX does not take an artifact of the kind %s", a.Kind)
 }

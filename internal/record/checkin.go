@@ -36,6 +36,7 @@ type Checkin struct {
 	Seq     int64            `json:"seq"`    // 0 for history, and for what has no sender
 	CI      *Verdict         `json:"ci,omitempty"`
 	Audit   *Verdict         `json:"audit,omitempty"` // a fail, if any auditor's fail stands
+	Trial   bool             `json:"trial,omitempty"` // it is part of a battery's trial, and holds none of the project's code
 }
 
 func (x *indexer) enterCheckin(ctx context.Context, j vault.Judgment) error {
@@ -50,6 +51,9 @@ func (x *indexer) enterCheckin(ctx context.Context, j vault.Judgment) error {
 	if c.Branch, err = x.repo.Branch(ctx, c.Hash); err != nil && !errors.Is(err, fossil.ErrNotFound) {
 		return err
 	}
+	if c.Trial, err = x.isTrial(ctx, c, a); err != nil {
+		return err
+	}
 	var work bool
 	if j.Sender.Party != authority.Import { // What git's users commit is reviewed where they commit it.
 		if work, err = x.isWork(ctx, c.Hash, a); err != nil {
@@ -62,7 +66,7 @@ func (x *indexer) enterCheckin(ctx context.Context, j vault.Judgment) error {
 	listeners, err := x.runs(ctx, `INDEXED BY run_open WHERE open AND run ->> 'session' AND run -> 'checkins' NOTNULL`)
 	for _, l := range listeners {
 		// No guard counts check-ins, so a session that was given its own could feed itself for ever.
-		if l.Hash != c.Sender.Run && authority.AmongBranches(l.Checkins, c.Branch) {
+		if !c.Trial && l.Hash != c.Sender.Run && authority.AmongBranches(l.Checkins, c.Branch) {
 			err = errors.Join(err, x.give(ctx, l, c.Seq, c.Hash, protocol.FromEvent))
 		}
 	}
@@ -136,9 +140,11 @@ func (r *Record) CheckinsOf(ctx context.Context, run string) ([]Checkin, error) 
 }
 
 // Unaudited returns the oldest check-ins, up to limit, that are work on which no audit stands, and
-// how many there are in all. A branch or a hash, if not empty, narrows them to that.
+// how many there are in all. A branch or a hash, if not empty, narrows them to that. Those of
+// trials are given only to one who names them so.
 func (r *Record) Unaudited(ctx context.Context, branch, hash string, limit int) ([]Checkin, int, error) {
-	return r.view().checkins(ctx, branch, limit, `WHERE work AND NOT audited AND ? IN ('', hash)`, hash)
+	return r.view().checkins(ctx, branch, limit,
+		`WHERE work AND NOT audited AND ?1 IN ('', hash) AND (?1 || ?2 != '' OR checkin -> 'trial' ISNULL)`, hash, branch)
 }
 
 // checkins leaves out those that have been shunned. A negative limit is none.

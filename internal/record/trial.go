@@ -1,0 +1,51 @@
+package record
+
+import (
+	"context"
+	"slices"
+
+	"ocx/internal/authority"
+	"ocx/internal/fossil"
+	"ocx/internal/fossil/artifact"
+)
+
+// trialTag marks the first check-in of a history that exists only to measure models.
+const trialTag = "ocx-trial"
+
+// NewTrialStart composes such a check-in. It shares no ancestor with trunk, so nothing built on it can
+// be landed, and Fossil's timeline hides it with all that descends from it.
+func (r *Record) NewTrialStart(s authority.Sender, branch, comment string, files []artifact.File) *artifact.Artifact {
+	return &artifact.Artifact{Kind: artifact.Checkin, Date: r.pusher.now(), User: s.Login, Comment: comment, Files: files, Tags: []artifact.Tag{
+		{Op: '*', Name: "branch", Target: "*", Value: branch},
+		{Op: '*', Name: "hidden", Target: "*"},
+		{Op: '*', Name: "sym-" + branch, Target: "*"},
+		{Op: '+', Name: trialTag, Target: "*"},
+	}}
+}
+
+// isTrial reports whether a check-in is a start that an admin sent, or descends from such starts alone.
+// It goes by ancestry and not by name, so no work on the project's own code can pass for one.
+func (v view) isTrial(ctx context.Context, c Checkin, a *artifact.Artifact) (bool, error) {
+	if c.Branch == fossil.Trunk {
+		return false, nil
+	}
+	if len(a.Parents) == 0 {
+		return c.Sender.Admin() && slices.ContainsFunc(a.Tags, func(t artifact.Tag) bool { return t.Name == trialTag }), nil
+	}
+	for _, hash := range a.Parents {
+		if parent, _, err := v.checkin(ctx, hash); !parent.Trial {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// NewTechnote composes a version of the tech-note with that id, after the version replaces, if there is one.
+func (r *Record) NewTechnote(s authority.Sender, id, replaces, title, text string) *artifact.Artifact {
+	now := r.pusher.now()
+	a := &artifact.Artifact{Kind: artifact.Technote, Date: now, User: s.Login, Note: id, NoteDate: now, Comment: title, Mimetype: markdown, Text: text}
+	if replaces != "" {
+		a.Parents = []string{replaces}
+	}
+	return a
+}
