@@ -25,6 +25,7 @@ func (s *Server) routeNodes() {
 	route(s, "limits", s.record.Limits)
 	route(s, "orders", s.record.Orders)
 	route(s, "feed", s.record.Feed)
+	route(s, "screen", s.record.Screen)
 	route(s, "report", s.record.Report)
 	route(s, "missing", s.missing)
 	route(s, "progress", func(ctx context.Context, node string, p protocol.Progress) (struct{}, error) {
