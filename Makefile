@@ -1,6 +1,7 @@
 export CGO_ENABLED := 0
 
-COMMIT := $(shell git describe --always --dirty 2>/dev/null)
+# Go notes the commit by itself, except in a git worktree, where .git is a file.
+COMMIT := $(shell test -f .git && git describe --always --dirty --abbrev=12 --exclude '*')
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 TSC_VERSION := 5.9.3
@@ -9,7 +10,7 @@ SCRIPTS = $(shell find internal -name '*.js')
 # End-to-end tests mostly wait, so more run at once than there are cores.
 GO_TEST := go test -count=1 -parallel 6
 
-.PHONY: build run setup test test-all lint bench docs clean
+.PHONY: build run setup test test-all lint bench dist docs clean
 
 ## build: make bin/ocx
 build:
@@ -52,9 +53,13 @@ bench: setup build
 	OCX_TEST_BINARY=$(CURDIR)/bin/ocx go test ./internal/bench -run '^$$' -bench . -skip Import -benchtime 51x
 	OCX_TEST_BINARY=$(CURDIR)/bin/ocx go test ./internal/bench -run '^$$' -bench Import -benchtime 3x -timeout 30m
 
+## dist: tarballs, Debian packages and checksums, in dist/
+dist:
+	scripts/dist
+
 ## docs: write the generated pages again
 docs:
 	go test ./internal/app -run TestGeneratedDocs -update
 
 clean:
-	rm -rf bin
+	rm -rf bin dist
