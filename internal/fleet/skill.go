@@ -13,6 +13,7 @@ import (
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/suggest"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -131,13 +132,16 @@ func IsSkillText(file, text string) bool {
 // withoutPowers cuts a SKILL.md's front matter down to its name and description. Other keys can grant
 // tools and run hooks, and a skill is added without anyone's yes.
 func withoutPowers(text string) string {
-	opening, rest, _ := strings.Cut(strings.TrimLeft(text, " \t\n\ufeff"), "\n")
+	opening, rest, _ := strings.Cut(strings.TrimLeft(textfile.Unmarked(text), " \t\n"), "\n")
 	if !strings.HasPrefix(opening, "---") {
 		return text
 	}
-	front, body, _ := strings.Cut(rest, "---")
+	// Readers differ on what closes it, and on what ends a line. So both are written again in the form that all of them know.
+	front, closing, _ := strings.Cut("\n"+rest, "\n---")
+	_, body, _ := strings.Cut(closing, "\n")
+	breaks := strings.NewReplacer("\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
 	kept, keep := "---\n", false
-	for line := range strings.Lines(strings.ReplaceAll(front, "\r", "\n")) {
+	for line := range strings.Lines(breaks.Replace(front) + "\n") {
 		if line[0] != ' ' && line[0] != '\n' {
 			keep = strings.HasPrefix(line, "name:") || strings.HasPrefix(line, "description:")
 		}
@@ -145,5 +149,5 @@ func withoutPowers(text string) string {
 			kept += line
 		}
 	}
-	return kept + "---" + body
+	return kept + "---\n" + body
 }

@@ -10,6 +10,7 @@ import (
 	"ocx/internal/fleet"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -113,7 +114,7 @@ func editSession(b *fleet.Bot, name string, edit func(*fleet.Session)) error {
 
 // prose returns a text as the fleet keeps it, however it was saved.
 func prose(text string) string {
-	return strings.TrimSpace(protocol.Printable(strings.TrimPrefix(text, "\ufeff")))
+	return strings.TrimSpace(protocol.Printable(textfile.Unmarked(text)))
 }
 
 // with returns a set, and those of more that it lacks.
