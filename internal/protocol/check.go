@@ -94,6 +94,11 @@ func (s Service) check(name string, values Values) error {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
 		return errors.New("url: write an http or https URL, with any key in headers")
 	}
+	for _, path := range s.Paths {
+		if !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "?*") {
+			return fmt.Errorf("paths: write %q in full, from /, with no query or wildcard", path)
+		}
+	}
 	return oneOf("meter", s.Meter, "anthropic", "openai", "ollama")
 }
 

@@ -146,6 +146,7 @@ type Service struct {
 	Headers map[string]string `json:"headers,omitempty"`
 	Meter   string            `json:"meter,omitempty" doc:"anthropic, openai or ollama"`
 	Check   string            `json:"check,omitempty" doc:"a path to GET, to try the service's secrets"`
+	Paths   []string          `json:"paths,omitempty" doc:"the only paths below url that the run may call; by default, all"`
 }
 
 // Steps returns the workspace's steps. The first is always its directory.
