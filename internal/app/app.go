@@ -40,7 +40,7 @@ func Tools() []*tool.Tool {
 		host.Tools(),
 		[]*tool.Tool{talk.Post, talk.Thread, talk.Ticket, talk.Receipt},
 		[]*tool.Tool{review.Audit, review.Unaudited},
-		[]*tool.Tool{land.Diff, land.Land, runs.Compare, runs.Comparison},
+		[]*tool.Tool{land.Diff, land.Land, runs.Compare, runs.Comparison, runs.Battery},
 		bots.Tools(),
 		botkit.Tools(),
 		lookup.Tools(),
