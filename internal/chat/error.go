@@ -51,6 +51,12 @@ func complaint(body []byte) string {
 	return cmp.Or(said, bare)
 }
 
+// IsBrokenCall reports whether a server's complaint is that it could not read a call that the model wrote.
+func IsBrokenCall(said string) bool {
+	return slices.ContainsFunc([]string{"parsing tool call", "parse tool call", "failed to parse input", "xml syntax error"},
+		func(phrase string) bool { return strings.Contains(strings.ToLower(said), phrase) })
+}
+
 // explain names a failure, given its status and what the server said. The servers agree on no codes,
 // so this goes by their words. A failure in the middle of a stream has the status 200.
 func (m *Model) explain(status int, said string) error {
@@ -60,7 +66,7 @@ func (m *Model) explain(status int, said string) error {
 	}
 	quoted := fmt.Sprintf("%.500s", strings.Join(strings.Fields(said), " "))
 	switch {
-	case says("parsing tool call", "parse tool call", "failed to parse input", "xml syntax error"): // first, since these quote the model
+	case IsBrokenCall(said): // first, since that quotes the model
 		return failure(BrokenCall, "the server could not read the call: %s", quoted)
 	case says("context length", "context size", "maximum model length"):
 		return failure(TooLong, "the conversation is too long for the model: %s", quoted)
