@@ -16,6 +16,7 @@ import (
 	"ocx/internal/fleet"
 	"ocx/internal/fossil"
 	"ocx/internal/gitmirror"
+	"ocx/internal/meaning"
 	"ocx/internal/notify"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
@@ -64,6 +65,7 @@ func (s *Server) keep(ctx context.Context, background *sync.WaitGroup) {
 	background.Go(func() { s.record.Follow(ctx, s.log) })
 	background.Go(func() { notify.Run(ctx, s.record, s.log) })
 	background.Go(func() { gitmirror.Follow(ctx, s.record, s.log) })
+	background.Go(func() { meaning.Follow(ctx, s.record, s.log) })
 }
 
 func (s *Server) serveTool(w http.ResponseWriter, r *http.Request) {
