@@ -107,6 +107,7 @@ const (
 	letsText    = 1 << iota // the objective and free-text parameters
 	letsSecrets             // secrets
 	letsPaths               // what only the node knows: its folders and services
+	letsMatched             // parameters that have matches, where other free text may not stand
 )
 
 func (l Layers) sites() []site {
@@ -142,7 +143,7 @@ func (l Layers) sites() []site {
 	}
 	for _, f := range p.UnversionedFiles {
 		add("process.unversioned_files.at", letsPaths, f.At)
-		add("process.unversioned_files.as", 0, f.As)
+		add("process.unversioned_files.as", letsMatched, f.As)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Services)) {
 		add("process.services."+name+".url", 0, p.Services[name].URL)
@@ -189,6 +190,9 @@ func (r Run) checkVariables() error {
 		for _, written := range variable().FindAllString(s.text, -1) {
 			name := nameOf(written)
 			need, known := needs[name]
+			if parameter, is := strings.CutPrefix(name, VarWith); is && s.lets&letsMatched != 0 && r.Parameters[parameter].Matches != "" {
+				need = 0
+			}
 			switch missing := need &^ s.lets; {
 			case !known:
 				names := slices.AppendSeq([]string{VarSecret + strings.TrimLeft(strings.TrimPrefix(name, "secret"), "._-")}, maps.Keys(needs))
