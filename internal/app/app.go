@@ -19,6 +19,7 @@ import (
 	"ocx/internal/tools/land"
 	"ocx/internal/tools/logins"
 	"ocx/internal/tools/lookup"
+	"ocx/internal/tools/releases"
 	"ocx/internal/tools/repos"
 	"ocx/internal/tools/review"
 	"ocx/internal/tools/runs"
@@ -51,6 +52,7 @@ func Tools() []*tool.Tool {
 		[]*tool.Tool{repos.Project, repos.Adopt},
 		[]*tool.Tool{backupTool, restoreTool},
 		[]*tool.Tool{logins.Register, logins.Approve, logins.Collect, logins.Open, logins.Sender, logins.Connector, logins.Token},
+		releases.Tools(),
 		[]*tool.Tool{about.List, about.Describe, about.Echo},
 	)
 }

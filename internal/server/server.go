@@ -54,6 +54,7 @@ func New(r *record.Record, tools []*tool.Tool, log *slog.Logger) *Server {
 	s.routeLive()
 	s.routeGit()
 	s.routeMCP()
+	s.routeReleases()
 	s.door = fewLarge(s.mux)
 	return s
 }
