@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"ocx/internal/fossil"
 	"ocx/internal/project"
 	"ocx/internal/record"
+	"ocx/internal/release"
 	"ocx/internal/root"
 	"ocx/internal/server"
 	"ocx/internal/tool"
@@ -30,6 +32,9 @@ func (s *socket) open(ctx context.Context, call *tool.Call, name, file string) (
 	r, err := record.Open(ctx, file)
 	if err != nil {
 		return nil, err
+	}
+	if err := release.NoteRoot(record.Folder(r.Repo.Path), root.Dir(call.Root)); err != nil {
+		return nil, errors.Join(err, r.Close())
 	}
 	log, below := logger(), strings.TrimSuffix("/"+name, "/")
 	if name != "" {

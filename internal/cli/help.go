@@ -47,6 +47,7 @@ func (inv *invocation) addHelp(root *cobra.Command) {
 func welcomePage(tools []*tool.Tool) *tool.Page {
 	page := new(tool.Page)
 	page.Line(purpose)
+	page.Line("usage: ocx TOOL [ARGUMENTS] [FLAGS]") // A release's smoke test looks for this.
 	page.Heading("Tools")
 	for _, group := range tool.Groups(tools) {
 		var names []string
