@@ -25,7 +25,7 @@ type Passage struct {
 }
 
 // Document reads what a row of the full-text index stands for. It fails with ErrNotFound if that is
-// private, held for a moderator, deleted, or replaced by a later version.
+// private, held for a moderator, shunned, deleted, or replaced by a later version.
 func (r *Repo) Document(ctx context.Context, ref DocRef) (Document, error) {
 	switch ref.Type {
 	case DocPost:
@@ -36,7 +36,7 @@ func (r *Repo) Document(ctx context.Context, ref DocRef) (Document, error) {
 		return r.pageDocument(ctx, ref.id)
 	}
 	checkin, err := only(collect(ctx, r.read, statedFields, `
-		SELECT `+statedCheckin+` FROM event e JOIN blob b ON b.rid = e.objid WHERE e.objid = ? AND e.type = 'ci' AND `+public, ref.id))
+		SELECT `+statedCheckin+` FROM event e JOIN blob b ON b.rid = e.objid WHERE e.objid = ? AND e.type = 'ci' AND `+shown, ref.id))
 	return Document{stated: checkin, Passages: []Passage{{checkin.Title, "text/plain"}}}, err
 }
 
@@ -49,7 +49,7 @@ func only(found []Stated, err error) (Stated, error) {
 
 func (r *Repo) postDocument(ctx context.Context, rid int64) (Document, error) {
 	version, err := value[string](ctx, r.read, `
-		SELECT uuid FROM forumpost p JOIN blob b ON b.rid = p.fpid WHERE p.fpid = ? AND `+public+`
+		SELECT uuid FROM forumpost p JOIN blob b ON b.rid = p.fpid WHERE p.fpid = ? AND `+shown+`
 		AND NOT EXISTS(SELECT 1 FROM forumpost WHERE froot = p.froot AND fprev = p.fpid AND fpid NOT IN private)`, rid)
 	if err != nil {
 		return Document{}, err

@@ -41,18 +41,22 @@ func (j julian) Scan(column any) error {
 	return nil
 }
 
+// shown is a condition on a blob b: it is public, and not shunned. Fossil keeps what is shunned until
+// the next rebuild.
+const shown = `(` + public + ` AND NOT EXISTS(SELECT 1 FROM shun WHERE shun.uuid = b.uuid))`
+
 // liveTags is a table of the tags in force, as name, value and rid.
 const liveTags = `(SELECT tagname AS name, coalesce(value, '') AS value, rid FROM tag CROSS JOIN tagxref USING(tagid)
 	WHERE tagtype > 0 AND srcid NOT IN private)`
 
 // statedPost selects a Stated of the forumpost p, whose blob is b and whose event is e.
 const statedPost = `b.uuid, coalesce(e.user, ''), p.fmtime + 0.0, '', coalesce((
-	SELECT uuid FROM forumpost o JOIN blob ON rid = o.fpid
-	WHERE o.froot = p.froot AND o.firt IS NULL AND o.fpid NOT IN private ORDER BY o.fmtime DESC, uuid DESC LIMIT 1), '')`
+	SELECT uuid FROM forumpost o JOIN blob b ON b.rid = o.fpid
+	WHERE o.froot = p.froot AND o.firt IS NULL AND ` + shown + ` ORDER BY o.fmtime DESC, uuid DESC LIMIT 1), '')`
 
 // firstVersions gives statedPost the public posts in a table named version that are no edits.
 const firstVersions = `version v CROSS JOIN forumpost p ON p.fpid = v.rid CROSS JOIN blob b ON b.rid = v.rid
-	CROSS JOIN event e ON e.objid = v.rid WHERE p.fprev IS NULL AND ` + public
+	CROSS JOIN event e ON e.objid = v.rid WHERE p.fprev IS NULL AND ` + shown
 
 // statedCheckin selects a Stated of the event e, whose blob is b.
 const statedCheckin = `b.uuid, coalesce(e.euser, e.user, ''), e.mtime + 0.0, coalesce(e.ecomment, e.comment, ''), ''`
@@ -63,7 +67,7 @@ const statedPages = `SELECT uuid, user, mtime, name, '', rid FROM (
 	SELECT b.uuid, coalesce(e.user, '') AS user, e.mtime + 0.0 AS mtime, substr(tagname, 6) AS name, b.rid, x.value AS size,
 		row_number() OVER (PARTITION BY tagname ORDER BY e.mtime DESC, b.uuid DESC) AS nth
 	FROM tag CROSS JOIN tagxref x USING(tagid) CROSS JOIN event e ON e.objid = x.rid CROSS JOIN blob b ON b.rid = x.rid
-	WHERE tagname GLOB 'wiki-*' AND e.type = 'w' AND x.srcid = x.rid AND ` + public + `)
+	WHERE tagname GLOB 'wiki-*' AND e.type = 'w' AND x.srcid = x.rid AND ` + shown + `)
 	WHERE nth = 1 AND size != '0'`
 
 // posts runs a query for posts. Fossil makes their table when the first one comes.
@@ -99,7 +103,7 @@ func (r *Repo) NewestPosts(ctx context.Context, from, to int64) ([]Stated, error
 		SELECT `+statedPost+` FROM (
 			SELECT fpid, froot, fmtime, row_number() OVER (PARTITION BY froot ORDER BY fmtime DESC, uuid DESC) AS nth
 			FROM forumpost JOIN blob b ON b.rid = fpid
-			WHERE fprev IS NULL AND unixepoch(fmtime) >= ?1 AND `+public+`) p
+			WHERE fprev IS NULL AND unixepoch(fmtime) >= ?1 AND `+shown+`) p
 		CROSS JOIN blob b ON b.rid = p.fpid CROSS JOIN event e ON e.objid = p.fpid
 		WHERE nth = 1 AND unixepoch(p.fmtime) <= ?2`, from, to)
 }
@@ -130,7 +134,7 @@ func (r *Repo) legible(ctx context.Context, hash string) (*artifact.Artifact, er
 func (r *Repo) CheckinsTagged(ctx context.Context, tag string) ([]Stated, error) {
 	return collect(ctx, r.read, statedFields, `
 		SELECT `+statedCheckin+` FROM `+liveTags+` t CROSS JOIN event e ON e.objid = t.rid CROSS JOIN blob b ON b.rid = t.rid
-		WHERE t.name = ? AND e.type = 'ci' AND `+public, tag)
+		WHERE t.name = ? AND e.type = 'ci' AND `+shown, tag)
 }
 
 // StatedPages returns the wiki pages whose names begin with prefix, sorted by name.
@@ -162,7 +166,7 @@ func (r *Repo) TagStates(ctx context.Context, tag string) ([]TagState, error) {
 		SELECT b.uuid, coalesce(iif(x.tagtype > 0, x.value, NULL), ''), x.mtime + 0.0
 		FROM event e CROSS JOIN blob b ON b.rid = e.objid
 		LEFT JOIN tagxref x ON x.rid = b.rid AND x.tagid = (SELECT tagid FROM tag WHERE tagname = ?)
-		WHERE e.type IN ('f', 't') AND `+public, tag)
+		WHERE e.type IN ('f', 't') AND `+shown, tag)
 }
 
 // Owner returns whose file this is: the login that a clone syncs as, else the user that Fossil's

@@ -41,9 +41,9 @@ func (r *Repo) tickets(ctx context.Context, condition string, args ...any) ([]St
 		return fields
 	}, `
 		SELECT t.tkt_uuid, coalesce(last.user, ''), last.mtime + 0.0,
-			EXISTS(SELECT 1 FROM `+changesOfTicket+` WHERE NOT `+public+`)`+columns.String()+`
+			EXISTS(SELECT 1 FROM `+changesOfTicket+` WHERE NOT `+shown+`)`+columns.String()+`
 		FROM ticket t CROSS JOIN event last ON last.objid = (
-			SELECT e.objid FROM `+changesOfTicket+` WHERE `+public+` ORDER BY e.mtime DESC, b.uuid DESC LIMIT 1)
+			SELECT e.objid FROM `+changesOfTicket+` WHERE `+shown+` ORDER BY e.mtime DESC, b.uuid DESC LIMIT 1)
 		WHERE `+condition, args...)
 	if err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func (r *Repo) undoHeld(ctx context.Context, ticket Stated) error {
 // publicChanges returns the changes of a ticket, oldest first.
 func (r *Repo) publicChanges(ctx context.Context, id string) ([]*artifact.Artifact, error) {
 	hashes, err := column(ctx, r.read, `
-		SELECT b.uuid FROM ticket t CROSS JOIN `+changesOfTicket+` WHERE t.tkt_uuid = ? AND `+public+` ORDER BY e.mtime, b.uuid`, id)
+		SELECT b.uuid FROM ticket t CROSS JOIN `+changesOfTicket+` WHERE t.tkt_uuid = ? AND `+shown+` ORDER BY e.mtime, b.uuid`, id)
 	if err != nil {
 		return nil, err
 	}

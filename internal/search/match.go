@@ -89,7 +89,7 @@ func (m matcher) match(ctx context.Context, t text) (snippet string, where place
 		err := tx.QueryRowContext(ctx, `SELECT snippet(doc, ?, '', '', '…', 24) FROM doc WHERE doc MATCH ?`,
 			try.snippet, try.columns+": ("+m.query+")").Scan(&snippet)
 		if !errors.Is(err, sql.ErrNoRows) {
-			return shorten(snippet), try.where, err
+			return snippet, try.where, err
 		}
 	}
 	return "", nowhere, nil

@@ -21,10 +21,19 @@ import (
 // A Kind is a part of a repository that can be searched.
 type Kind struct {
 	Name   string
-	Letter string // the capability that reading it takes
-	Type   fossil.DocType
-	page   string // where Fossil shows one, given its hash or name
+	Letter string         // the capability that reading it takes
+	Type   fossil.DocType // empty for files, which the full-text index lacks
+	page   string         // where Fossil shows one, given its hash or name
 }
+
+// IsFiles reports whether the kind is [Docs] or [Code].
+func (k Kind) IsFiles() bool { return k.Type == "" }
+
+// The kinds of trunk's files.
+const (
+	Docs = "docs"
+	Code = "code"
+)
 
 // Kinds returns every kind.
 func Kinds() []Kind {
@@ -33,6 +42,8 @@ func Kinds() []Kind {
 		{"tickets", "r", fossil.DocTicket, "/tktview/"},
 		{"wiki", "j", fossil.DocPage, "/wiki?name="},
 		{"checkins", "o", fossil.DocCheckin, "/info/"},
+		{Docs, "o", "", "/file?name="},
+		{Code, "o", "", "/file?name="},
 	}
 }
 
@@ -49,14 +60,23 @@ type Request struct {
 
 // A Hit is one thing found.
 type Hit struct {
-	Kind    string `json:"kind" doc:"forum, tickets, wiki or checkins"`
+	Kind    string `json:"kind" doc:"forum, tickets, wiki, checkins, docs or code"`
 	Hash    string `json:"hash,omitempty" doc:"of a post's first version or a check-in; a ticket's id"`
-	Name    string `json:"name,omitempty" doc:"of a wiki page"`
-	Title   string `json:"title" doc:"of the thread, ticket or page; the first line of a check-in's comment"`
+	Name    string `json:"name,omitempty" doc:"of a wiki page; a file's path"`
+	Line    int    `json:"line,omitempty" doc:"where in a file the match begins"`
+	Title   string `json:"title" doc:"of the thread, ticket or page; a file's path; the first line of a check-in's comment"`
 	Snippet string `json:"snippet" doc:"plain text around the match"`
-	Time    string `json:"time" doc:"as its author states it"`
+	Time    string `json:"time" doc:"as its author states it; for a file, that of trunk's tip"`
 	URL     string `json:"url"`
+	By      string `json:"by" doc:"what found it: words, meaning or both"`
 }
+
+// What a hit can be found by.
+const (
+	ByWords   = "words"
+	ByMeaning = "meaning"
+	ByBoth    = "both"
+)
 
 // Find returns the best hits, and whether there may be more. The index is the repository's own.
 func Find(ctx context.Context, repo *fossil.Repo, index fossil.SearchIndex, req Request) (hits []Hit, more bool, err error) {
@@ -103,7 +123,7 @@ func Find(ctx context.Context, repo *fossil.Repo, index fossil.SearchIndex, req 
 		} else if err != nil {
 			return nil, false, err
 		}
-		if hit := kinds[ref.Type].hit(found, snippet, req.URL); how == inDetails {
+		if hit := kinds[ref.Type].Hit(found, snippet, req.URL); how == inDetails {
 			lesser = append(lesser, hit)
 		} else if hits = append(hits, hit); len(hits) > req.Limit {
 			break
@@ -113,9 +133,10 @@ func Find(ctx context.Context, repo *fossil.Repo, index fossil.SearchIndex, req 
 	return hits[:min(len(hits), req.Limit)], len(hits) > req.Limit || len(candidates) == maxCandidates, nil
 }
 
-func (k Kind) hit(s fossil.Stated, snippet, base string) Hit {
-	hit := Hit{Kind: k.Name, Hash: s.Hash, Title: firstLine(s.Title), Snippet: snippet, Time: s.Time.UTC().Format(time.RFC3339)}
-	if k.Type == fossil.DocPage {
+// Hit returns a thing of this kind as found by its words, in the project at base. A file's Title is its path.
+func (k Kind) Hit(s fossil.Stated, snippet, base string) Hit {
+	hit := Hit{Kind: k.Name, Hash: s.Hash, Title: firstLine(s.Title), Snippet: shorten(oneLine(snippet)), Time: s.Time.UTC().Format(time.RFC3339), By: ByWords}
+	if k.Type == fossil.DocPage || k.IsFiles() {
 		hit.Hash, hit.Name = "", s.Title
 	}
 	hit.URL = base + k.page + url.QueryEscape(hit.Hash+hit.Name)

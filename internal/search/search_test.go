@@ -130,6 +130,9 @@ func TestEachKind(t *testing.T) {
 		{Kind: "wiki", Name: "Pool & ice", Title: "Pool & ice", Snippet: "Rules One otter at a time.", Time: "2020-01-31T09:00:04Z", URL: "http://x/wiki?name=Pool+%26+ice"},
 		{Kind: "checkins", Hash: checkin, Title: "Count each otter", Snippet: "Count each otter In a Vec<Seal>.", Time: "2020-01-31T09:00:05Z", URL: "http://x/info/" + checkin},
 	}
+	for i := range want {
+		want[i].By = search.ByWords
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

@@ -23,20 +23,29 @@ type text struct {
 	details string // the values in its messages and columns
 }
 
+// Words returns what a document says to people, without its markup: a line for each passage that has any.
+func Words(d fossil.Document) (lines []string) {
+	for _, p := range d.Passages {
+		p.Text, _, _ = protocol.Read(p.Text)
+		if line := oneLine(plain(p)); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
 func textOf(d fossil.Document) text {
-	var words []string
 	details := slices.Clone(d.Details)
 	for _, p := range d.Passages {
-		if before, _, ok := protocol.Read(p.Text); ok {
+		if _, _, ok := protocol.Read(p.Text); ok {
 			fenced := strings.Split(p.Text, "```")
 			_, block, _ := strings.Cut(fenced[len(fenced)-2], "\n")
 			var message any
 			_ = json.Unmarshal([]byte(block), &message) // It has just been read as JSON.
-			p.Text, details = before, appendStrings(details, message)
+			details = appendStrings(details, message)
 		}
-		words = append(words, plain(p))
 	}
-	return text{oneLine(d.Heading), oneLine(words...), oneLine(details...)}
+	return text{oneLine(d.Heading), oneLine(Words(d)...), oneLine(details...)}
 }
 
 // appendStrings appends the strings within a JSON value, but not its keys.

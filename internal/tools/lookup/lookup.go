@@ -7,4 +7,6 @@ import "ocx/internal/tool"
 const group = "Talk"
 
 // Tools returns the package's tools.
-func Tools() []*tool.Tool { return []*tool.Tool{searchTool, cardTool, cardsTool, tagMessagesTool} }
+func Tools() []*tool.Tool {
+	return []*tool.Tool{searchTool, meaningTool, cardTool, cardsTool, tagMessagesTool}
+}

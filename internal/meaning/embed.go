@@ -1,0 +1,75 @@
+package meaning
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	"ocx/internal/tool"
+)
+
+// probe is embedded with every request. Changing it empties every index.
+const probe = "The quick brown fox jumps over 13 lazy dogs."
+
+const (
+	embedWait = 5 * time.Minute // for a batch on a processor, or a model that has yet to be loaded
+	maxAnswer = 16 << 20        // a batch of the widest vectors is a tenth of it
+)
+
+// errRefused marks a failure that one of the texts may have caused. Ollama fails a whole batch for one.
+var errRefused = errors.New("would not embed")
+
+// Check returns why the model cannot be used now, if it cannot.
+func (m Model) Check(ctx context.Context) error {
+	_, _, err := m.embed(ctx, nil)
+	return err
+}
+
+// embed returns the vectors of the probe and of each text. Ollama cuts a text that is longer than the
+// model's context.
+func (m Model) embed(ctx context.Context, texts []string) (ofProbe vector, vectors []vector, err error) {
+	input := append([]string{probe}, texts...)
+	body, _ := json.Marshal(map[string]any{"model": m.Name, "input": input, "truncate": true}) //nolint:errchkjson // Strings and a boolean.
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.URL+"/api/embed", bytes.NewReader(body))
+	if err != nil {
+		return nil, nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	// The project's text goes to the address that an admin gave, and is not sent on from there.
+	client := http.Client{Timeout: embedWait, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, nil, fmt.Errorf("no answer from Ollama at %s: %w", m.URL, errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+	var answer struct {
+		Embeddings [][]float64 `json:"embeddings"`
+		Error      string      `json:"error"`
+	}
+	err = json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(&answer)
+	said := tool.Clip(answer.Error, 300)
+	switch code := response.StatusCode; {
+	case said != "" && code == http.StatusNotFound:
+		return nil, nil, fmt.Errorf("the Ollama at %s has no model %s; fetch it there with: ollama pull %s", m.URL, m.Name, tool.Quote(m.Name))
+	case said != "" && (code == http.StatusBadRequest || code == http.StatusInternalServerError):
+		return nil, nil, fmt.Errorf("%s %w: %s", m.Name, errRefused, said)
+	case code != http.StatusOK:
+		return nil, nil, fmt.Errorf("%s answered %d: %s", request.URL, code, cmp.Or(said, http.StatusText(code)))
+	case err != nil:
+		return nil, nil, fmt.Errorf("cannot read the answer of %s: %w", request.URL, err)
+	}
+	for _, e := range answer.Embeddings {
+		vectors = append(vectors, newVector(e))
+	}
+	if len(vectors) != len(input) || !vectors[0].same(vectors[0]) || slices.ContainsFunc(vectors, func(v vector) bool { return len(v) != len(vectors[0]) }) {
+		return nil, nil, fmt.Errorf("%s did not answer with an embedding for each text", request.URL)
+	}
+	return vectors[0], vectors[1:], nil
+}
