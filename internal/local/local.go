@@ -75,6 +75,9 @@ func (d Door) answer(ctx context.Context, t *tool.Tool, args tool.Args) (tool.An
 	}
 	server := remote.(*client.Client)
 	call.URL = server.URL()
+	if home, err := root.Find(d.Root); err == nil {
+		call.Root = string(home) // What follows the call runs here.
+	}
 	return t.Follow(ctx, call, server, args, server.Forward(ctx, t, args)), nil
 }
 
