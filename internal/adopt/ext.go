@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"ocx/internal/fossil"
+	"ocx/internal/release"
 	"ocx/internal/tool"
 )
 
@@ -66,15 +67,39 @@ func (o Owner) Link(ctx context.Context, call *tool.Call, repository, folder str
 	case !o.can(ctx, "test", "-x", folder), !o.can(ctx, "test", "-w", filepath.Dir(repository)):
 		return tool.Errorf(tool.Setup, "user %d owns the repository, and so must be able to enter %s and to write in %s", o.uid, folder, filepath.Dir(repository))
 	}
-	for _, name := range []string{"ocx2-cgi", "ocx2-cgi-next"} {
+	if store, released := release.Own(); released {
+		return linkReleases(call, store, folder)
+	}
+	for _, name := range []string{"ocx2-cgi", release.NextCGI} {
 		link := filepath.Join(folder, name)
 		target, _ := filepath.EvalSymlinks(link) // If it leads nowhere, it is replaced.
 		if _, err := os.Lstat(link); target == self || err != nil && name != "ocx2-cgi" {
 			continue
 		}
-		if err := call.Change("link "+link+" to "+self, func() error { return replace(link, self) }); err != nil {
-			return tool.Errorf(tool.Setup, "%w", err).WithFix("run this as root, or as a user who can write in %s", folder)
+		if err := relink(call, link, self); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// linkReleases has the two CGIs follow a store's current and next, whichever releases those come to be.
+func linkReleases(call *tool.Call, store release.Store, folder string) error {
+	for _, cgi := range [][2]string{{"ocx2-cgi", store.Current()}, {release.NextCGI, store.Next()}} {
+		link, program := filepath.Join(folder, cgi[0]), filepath.Join(cgi[1], release.OCX)
+		if target, _ := os.Readlink(link); target == program {
+			continue
+		}
+		if err := relink(call, link, program); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func relink(call *tool.Call, link, target string) error {
+	if err := call.Change("link "+link+" to "+target, func() error { return replace(link, target) }); err != nil {
+		return tool.Errorf(tool.Setup, "%w", err).WithFix("run this as root, or as a user who can write in %s", filepath.Dir(link))
 	}
 	return nil
 }

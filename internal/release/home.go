@@ -8,18 +8,12 @@ import (
 	"ocx/internal/root"
 )
 
-// Holding returns the store in which a program lies, if it is one of a release. The path has no link in it.
-func Holding(program string) (Store, bool) {
-	folder := filepath.Dir(program)
-	staged := filepath.Dir(folder)
-	return Store(filepath.Dir(staged)), IsName(filepath.Base(folder)) && filepath.Base(staged) == "staged"
-}
-
 // Own returns the store that the running program was released into, if it was.
 func Own() (Store, bool) {
 	program, err := os.Executable()
-	store, released := Holding(program)
-	return store, released && err == nil
+	folder := filepath.Dir(program)
+	staged := filepath.Dir(folder)
+	return Store(filepath.Dir(staged)), err == nil && IsName(filepath.Base(folder)) && filepath.Base(staged) == "staged"
 }
 
 // rootLink is the name, among a repository's own files, of a link to the root that serves it.

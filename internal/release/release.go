@@ -63,11 +63,11 @@ type State struct {
 
 // State reads the store's links.
 func (s Store) State() (state State, err error) {
-	if state.Current, err = pointsTo(s.path("current")); err == nil && state.Current != "" {
+	if state.Current, err = pointsTo(s.Current()); err == nil && state.Current != "" {
 		state.Previous, err = pointsTo(s.path("staged", state.Current, ".previous"))
 	}
 	if err == nil {
-		state.Next, err = pointsTo(s.path("staged", "next"))
+		state.Next, err = pointsTo(s.Next())
 	}
 	return state, err
 }
@@ -80,6 +80,12 @@ func (s Store) InUse() bool {
 
 // Folder returns where the release of that name lies.
 func (s Store) Folder(name string) string { return s.path("staged", name) }
+
+// Current returns the path of the link to the current release.
+func (s Store) Current() string { return s.path("current") }
+
+// Next returns the path of the link to the release on offer.
+func (s Store) Next() string { return s.path("staged", "next") }
 
 func (s Store) path(names ...string) string { return filepath.Join(string(s), filepath.Join(names...)) }
 

@@ -36,7 +36,7 @@ func (s Store) Stage(ctx context.Context, r Release, smoke func(folder string) e
 		} else if err := s.install(r, state, smoke); err != nil {
 			return err
 		}
-		if err := link(r.Name, s.path("staged", "next")); err != nil {
+		if err := link(r.Name, s.Next()); err != nil {
 			return err
 		}
 		return s.prune(r.Name, state.Current, state.Previous)
@@ -56,7 +56,7 @@ func (s Store) install(r Release, state State, smoke func(folder string) error) 
 		return err
 	}
 	if state.Next == r.Name { // An earlier build of the same check-in gives way.
-		if err := os.Remove(s.path("staged", "next")); err != nil {
+		if err := os.Remove(s.Next()); err != nil {
 			return err
 		}
 	}
@@ -106,7 +106,7 @@ func (s Store) Switch(ctx context.Context, program, from, to string) error {
 		if err := link(filepath.Join("current", ".previous"), s.path("previous")); err != nil {
 			return err
 		}
-		return link(filepath.Join("staged", to), s.path("current"))
+		return link(filepath.Join("staged", to), s.Current())
 	})
 }
 

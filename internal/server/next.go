@@ -76,7 +76,7 @@ func (s *Server) linkNext() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	program := filepath.Join(own.Store.Folder("next"), release.OCX)
+	program := filepath.Join(own.Store.Next(), release.OCX)
 	if _, err := os.Stat(program); err != nil {
 		return "", tool.Errorf(tool.NotFound, "no release of OCX is staged").WithFix("ocx stage CHECKOUT")
 	}
