@@ -67,8 +67,10 @@ func Find(ctx context.Context, r *record.Record, req search.Request) (hits []sea
 		} else if err != nil {
 			return nil, false, err
 		}
-		hit.By = search.ByMeaning
-		hits = append(hits, hit)
+		// A post that was edited in two clones has two newest versions.
+		if hit.By = search.ByMeaning; !slices.ContainsFunc(hits, func(h search.Hit) bool { return h.URL == hit.URL }) {
+			hits = append(hits, hit)
+		}
 	}
 	receipt, err := r.Repo.LastReceipt(ctx)
 	return hits, receipt != x.receipt, err
@@ -135,7 +137,7 @@ func Merge(byWords, byMeaning []search.Hit) []search.Hit {
 			i := slices.IndexFunc(merged, func(h search.Hit) bool { return h.URL == hit.URL })
 			if i < 0 {
 				merged = append(merged, hit)
-			} else if merged[i].By != hit.By {
+			} else {
 				merged[i].By = search.ByBoth
 			}
 			scores[hit.URL] += 1 / float64(60+rank+1)

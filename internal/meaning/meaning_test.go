@@ -66,6 +66,7 @@ func TestAChangeCostsOnlyItsPieces(t *testing.T) {
 	before := p.vectors()
 
 	p.edit(edited, "Post", "pear")
+	p.edit(edited, "Post", "pear, in another clone")
 	p.edit(deleted, "Gone", "")
 	p.change("a", "title", "pear")
 	p.page("Page", "pear")
@@ -74,12 +75,12 @@ func TestAChangeCostsOnlyItsPieces(t *testing.T) {
 	if hits, behind, err := p.find("apple"); len(hits) > 0 || !behind || err != nil {
 		t.Errorf("an index that lags found %v; behind is %v (%v)", hits, behind, err)
 	}
-	if diff := cmp.Diff([]string{"Page\n\npear", "Post\n\npear", "a.go\n\npear or pear", "pear"}, p.update()); diff != "" {
+	if diff := cmp.Diff([]string{"Page\n\npear", "Post\n\npear", "Post\n\npear, in another clone", "a.go\n\npear or pear", "pear"}, p.update()); diff != "" {
 		t.Error(diff)
 	}
 	p.finds("pear", "Page", "Post", "a.go", "pear")
-	if after := p.vectors(); after != before-3 {
-		t.Errorf("%d vectors became %d, although three things have gone", before, after)
+	if after := p.vectors(); after != before-3+1 {
+		t.Errorf("%d vectors became %d, although three things have gone and one has come", before, after)
 	}
 }
 

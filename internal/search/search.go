@@ -103,6 +103,7 @@ func Find(ctx context.Context, repo *fossil.Repo, index fossil.SearchIndex, req 
 	defer m.close()
 
 	var lesser []Hit
+	seen := map[string]bool{} // A post that was edited in two clones has two newest versions.
 	for _, ref := range candidates {
 		d, err := repo.Document(ctx, ref)
 		if errors.Is(err, fossil.ErrNotFound) {
@@ -123,7 +124,11 @@ func Find(ctx context.Context, repo *fossil.Repo, index fossil.SearchIndex, req 
 		} else if err != nil {
 			return nil, false, err
 		}
-		if hit := kinds[ref.Type].Hit(found, snippet, req.URL); how == inDetails {
+		hit := kinds[ref.Type].Hit(found, snippet, req.URL)
+		if seen[hit.URL] {
+			continue
+		}
+		if seen[hit.URL] = true; how == inDetails {
 			lesser = append(lesser, hit)
 		} else if hits = append(hits, hit); len(hits) > req.Limit {
 			break

@@ -235,3 +235,35 @@ func TestFossilStillIndexesDocumentation(t *testing.T) {
 		t.Errorf("Fossil's own search page lacks the guide: %v", err)
 	}
 }
+
+func TestWhatIsShunnedIsNotFound(t *testing.T) {
+	p := newProject(t)
+	p.change("a", "title", "Ticket", "icomment", "public")
+	shunned := []string{p.thread("Post", "secret"), p.checkin("secret"), p.page("Page", "secret"), p.change("a", "title", "Secret", "icomment", "secret")}
+	p.finds("secret", "Page", "Post", "Secret", "secret")
+	p.sql(`INSERT INTO shun(uuid) VALUES ('` + strings.Join(shunned, "'), ('") + `')`)
+	p.finds("secret")
+	p.finds("public", "Ticket")
+}
+
+func TestAPostEditedInTwoClonesIsOneHit(t *testing.T) {
+	p := newProject(t)
+	thread := p.thread("Post", "apple")
+	p.edit(thread, "Post", "pear")
+	p.edit(thread, "Post", "a pear")
+	p.finds("pear", "Post")
+}
+
+func TestOnlyMarkupIsLeftOut(t *testing.T) {
+	for _, c := range []struct{ mimetype, text, want string }{
+		{markdown, "| a | b |\r\n|---|---|\r\n| c | d |\r\n", "a b c d"},
+		{markdown, "Run `ls | wc`.", "Run ls | wc."},
+		{"text/x-fossil-plain", "A Vec<Seal>.", "A Vec<Seal>."},
+		{"text/html", "<p>row[0]</p>", "row[0]"},
+	} {
+		got := search.Words(fossil.Document{Passages: []fossil.Passage{{Text: c.text, Mimetype: c.mimetype}}})
+		if !slices.Equal(got, []string{c.want}) {
+			t.Errorf("%s %q gave %q, want %q", c.mimetype, c.text, got, c.want)
+		}
+	}
+}

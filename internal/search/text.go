@@ -14,6 +14,7 @@ import (
 
 	"ocx/internal/fossil"
 	"ocx/internal/protocol"
+	"ocx/internal/textfile"
 )
 
 // A text is a document without its markup.
@@ -69,7 +70,7 @@ var (
 	// Raw HTML is let through for the sake of the words in it; its tags go with the rest.
 	markdown = sync.OnceValue(func() goldmark.Markdown { return goldmark.New(goldmark.WithRendererOptions(goldhtml.WithUnsafe())) })
 	// The extension that reads tables would slow every start of the program.
-	tableRule = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\|[-:| ]+$|^\| | \|$| \| `) })
+	tableRow  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\|.*`) })
 	inlineTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)</?(a|b|i|em|strong|code|del|span)(\s[^<>]*)?>`) })
 	otherTag  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)<!--.*?-->|</?[a-zA-Z][^<>]*>`) })
 	wikiLink  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[(?:[^\[\]|]*\|)?([^\[\]]*)\]`) })
@@ -79,16 +80,26 @@ var (
 func plain(p fossil.Passage) string {
 	var page string
 	switch p.Mimetype {
-	case "text/plain":
+	case "text/plain", "text/x-fossil-plain":
 		return p.Text
+	case "text/html":
+		page = p.Text
 	case "text/x-markdown":
 		var out strings.Builder
-		_ = markdown().Convert([]byte(tableRule().ReplaceAllString(p.Text, " ")), &out) // Only writing can fail, and not to memory.
+		_ = markdown().Convert([]byte(tableRow().ReplaceAllStringFunc(textfile.Clean(p.Text), cells)), &out) // Only writing can fail, and not to memory.
 		page = out.String()
 	default:
 		page = wikiLink().ReplaceAllString(p.Text, "$1")
 	}
 	return html.UnescapeString(otherTag().ReplaceAllString(inlineTag().ReplaceAllString(page, ""), " "))
+}
+
+// cells returns a row of a Markdown table without its bars, and nothing of the rule under the header.
+func cells(row string) string {
+	if strings.Trim(row, "-:| ") == "" {
+		return ""
+	}
+	return strings.TrimSpace(strings.ReplaceAll(row, "|", " "))
 }
 
 func oneLine(texts ...string) string {
