@@ -3,6 +3,7 @@ package card
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -138,5 +139,23 @@ func (c Card) say(count int, shown []item) string {
 	for _, name := range append([]string{"title", "user", "time", "hash", "project"}, c.Fields...) {
 		pairs = append(pairs, "{"+name+"}", "")
 	}
-	return strings.NewReplacer(pairs...).Replace(sentence)
+	var said cutText
+	if _, err := strings.NewReplacer(pairs...).WriteString(&said, sentence); err != nil {
+		return strings.ToValidUTF8(string(said), "") + "…"
+	}
+	return string(said)
+}
+
+// maxSay bounds a sentence, since a short page can ask for every title thousands of times.
+const maxSay = 64 << 10
+
+// A cutText takes what is written to it, up to maxSay bytes.
+type cutText []byte
+
+func (t *cutText) Write(p []byte) (int, error) {
+	n := min(len(p), maxSay-len(*t))
+	if *t = append(*t, p[:n]...); n < len(p) {
+		return n, io.ErrShortWrite
+	}
+	return n, nil
 }

@@ -1,12 +1,14 @@
 package card_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"ocx/internal/card"
 	"ocx/internal/fossil"
+	"ocx/internal/fossil/fossiltest"
 )
 
 func TestAcrossRepositories(t *testing.T) {
@@ -69,4 +71,25 @@ func TestAcrossRepositories(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestWhatIsShunnedIsOnNoCard(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "a")
+	p.thread(1, "bob", "Kept")
+	shunned := p.thread(2, "eve", "Shunned")
+	p.push()
+	fossiltest.NewDir(t).Run("sql", "-R", p.repo.Path, "INSERT INTO shun(uuid) VALUES ('"+shunned+"')")
+	finds(t, board(t, card.Everything, p), map[string]string{`{"threads_active_within": 1000}`: "Kept"})
+}
+
+func TestASentenceCannotFillTheMemory(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "a")
+	p.change(1, "bob", 1, "title", strings.Repeat("語", 1000))
+	p.push()
+	said := answer(t, board(t, card.Everything, p), `{"find": {"tickets": {}}, "say": "`+strings.Repeat("{titles}", 10000)+`"}`).Say
+	if len(said) > 65<<10 || !strings.HasSuffix(said, "語…") {
+		t.Errorf("the sentence has %d bytes, and ends in %q", len(said), said[len(said)-9:])
+	}
 }
