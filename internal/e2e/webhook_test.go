@@ -115,6 +115,12 @@ func TestWebhookTellsEachEventOnce(t *testing.T) {
 	if taken := hooks.await(t, "/slack-hook", "Readable?"); len(taken) != 1 || !strings.Contains(taken[0], "https://code.example/forumpost/") {
 		t.Errorf("dana was told %q", taken)
 	}
+	if a := p.Try("webhook", "dana", "--test", "--dry-run"); !a.OK || strings.Contains(string(a.Result), "tested") {
+		t.Errorf("a dry run answered %s%s", a.Stopped, a.Result)
+	}
+	if a := p.TryWith(server.URL, "webhook", "dana", "--links", "https://code.example/?"); a.OK {
+		t.Error("links that would be a query were taken")
+	}
 	p.Do("webhook", "dana", "--test")
 	hooks.await(t, "/slack-hook", "a test")
 	p.Do("webhook", "dana", "--remove")

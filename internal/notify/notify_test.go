@@ -95,3 +95,19 @@ func TestFormatOf(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAnswerThatCannotBeReadIsNotRepeated(t *testing.T) {
+	for _, answer := range []string{"POST /hidden-topic HTTP/1.1\r\n\r\n", "HTTP/1.1 301 Moved\r\nLocation: http://[/hidden-topic\r\n\r\n"} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+				_, _ = conn.Write([]byte(answer))
+				conn.Close()
+			}
+		}))
+		err := Send(t.Context(), vault.Webhook{URL: server.URL + "/hidden-topic", Format: Ntfy}, Message{})
+		if err == nil || strings.Contains(err.Error(), "hidden-topic") {
+			t.Errorf("%q gave %v", answer, err)
+		}
+		server.Close()
+	}
+}

@@ -3,11 +3,14 @@ package notify
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"mime"
+	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -49,7 +52,7 @@ func Send(ctx context.Context, hook vault.Webhook, m Message) error {
 	client := http.Client{Timeout: answerWait, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	if err != nil {
-		return tool.Errorf(tool.Unavailable, "the webhook did not answer: %v", errors.Unwrap(err))
+		return tool.Errorf(tool.Unavailable, "the webhook did not answer: %s", cause(err))
 	}
 	defer response.Body.Close()
 	switch code := response.StatusCode; {
@@ -60,6 +63,20 @@ func Send(ctx context.Context, hook vault.Webhook, m Message) error {
 	default:
 		return tool.Errorf(tool.Setup, "the webhook answered %d %s; check its URL, and that it takes the format %s", code, http.StatusText(code), hook.Format)
 	}
+}
+
+// cause says why a request failed. Other errors than these quote what the other side sent.
+func cause(err error) string {
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Error()
+	}
+	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return certificate.Error()
+	}
+	if os.IsTimeout(err) {
+		return "it was silent for " + answerWait.String()
+	}
+	return "it hung up, or does not speak HTTP as its URL says"
 }
 
 // forNtfy follows https://docs.ntfy.sh/publish/.

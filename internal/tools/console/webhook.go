@@ -75,7 +75,7 @@ func webhook(ctx context.Context, call *tool.Call, in webhookInput) (webhookResu
 	if err != nil {
 		return webhookResult{}, err
 	}
-	result := webhookResult{User: in.User, Tested: in.Test, Removed: in.Remove, Webhooks: []keptHook{}}
+	result := webhookResult{User: in.User, Tested: in.Test && !call.DryRun, Removed: in.Remove && !call.DryRun, Webhooks: []keptHook{}}
 	hooks, err = r.Vault.Webhooks(ctx)
 	for _, w := range hooks {
 		if u, ok := webAddress(w.URL); ok {
@@ -96,7 +96,7 @@ func (in webhookInput) set(ctx context.Context, call *tool.Call) error {
 			WithFix("ocx webhook %s < FILE", tool.Quote(in.User))
 	}
 	base, ok := webAddress(cmp.Or(in.Links, call.URL))
-	if !ok || base.User != nil || base.RawQuery+base.Fragment != "" {
+	if !ok || base.User != nil || strings.ContainsAny(base.String(), "?#") {
 		return tool.Errorf(tool.Invalid, "messages link to the project, so give its plain URL, as in --links https://code.example.org")
 	}
 	hook := vault.Webhook{
