@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"ocx/internal/tool"
 )
 
 // waits lets calls sleep until the index changes. A topic is a place's ID, a run's hash, anyRun or
@@ -49,13 +51,21 @@ func (w *waits) until(ctx context.Context, topic string, patience time.Duration,
 		if ok, err := ready(); ok || err != nil {
 			return err
 		}
-		select {
-		case <-woken:
-		case <-deadline.C:
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
+		if news, err := sleep(ctx, woken, deadline.C); !news {
+			return err
 		}
+	}
+}
+
+func sleep(ctx context.Context, woken <-chan struct{}, deadline <-chan time.Time) (news bool, err error) {
+	defer tool.Waiting(ctx)()
+	select {
+	case <-woken:
+		return true, nil
+	case <-deadline:
+		return false, nil
+	case <-ctx.Done():
+		return false, ctx.Err()
 	}
 }
 

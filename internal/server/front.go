@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -85,34 +84,35 @@ func (f Front) sender(r *http.Request) string {
 	return from.String()
 }
 
-// Serve answers requests and keeps the projects' records settled until ctx ends.
+// Serve answers requests and keeps the projects' records settled until ctx ends. It then closes the
+// listener, cuts the long polls short, and finishes the other calls.
 func (f Front) Serve(ctx context.Context, l net.Listener) error {
-	ctx, cancel := context.WithCancel(ctx)
+	working, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
 	for _, s := range f.Projects {
-		s.keep(ctx, &background)
+		s.keep(working, &background)
 	}
+	d := &drain{leaving: ctx, until: map[net.Conn]time.Time{}}
 	web := &http.Server{
-		Handler:           f.Handler(),
-		BaseContext:       func(net.Listener) context.Context { return ctx }, // Ends the long polls.
+		Handler:           d.handler(f.Handler()),
+		ConnState:         d.track,
+		BaseContext:       func(net.Listener) context.Context { return working },
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       5 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(f.Log.Handler(), slog.LevelWarn),
 	}
-	served := make(chan error, 1)
-	go func() { served <- web.Serve(l) }()
-	var err error
-	select {
-	case err = <-served:
-	case <-ctx.Done():
+	defer web.Close()
+	defer context.AfterFunc(ctx, func() { l.Close() })()
+	if err := web.Serve(l); ctx.Err() == nil {
+		return err
 	}
-	cancel()
-	// Writes under way get a moment to finish; any that do not are safe to repeat.
-	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer stop()
-	if web.Shutdown(grace) != nil {
-		err = errors.Join(err, web.Close())
-	}
-	background.Wait()
-	return err
+	d.wait()
+	stop()
+	// A call that outlasted the grace gets a moment to say that it was cut off, and is safe to repeat.
+	moment, over := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer over()
+	_ = web.Shutdown(moment) // Close ends what is left.
+	return nil
 }

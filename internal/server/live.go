@@ -5,6 +5,7 @@ import (
 
 	"ocx/internal/client"
 	"ocx/internal/live"
+	"ocx/internal/tool"
 )
 
 func (s *Server) routeLive() {
@@ -14,6 +15,7 @@ func (s *Server) routeLive() {
 		if _, asCGI := extensionOf(r); asCGI {
 			absent.ServeHTTP(w, r)
 		} else {
+			defer tool.Waiting(r.Context())()
 			present.ServeHTTP(w, r)
 		}
 	})
