@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"ocx/internal/client"
 	"ocx/internal/daemon"
 	"ocx/internal/fossil"
+	"ocx/internal/release"
 	"ocx/internal/root"
 	"ocx/internal/tool"
 	"ocx/internal/tools/upkeep"
@@ -27,7 +30,7 @@ type healthResult struct {
 func health(ctx context.Context, call *tool.Call, _ struct{}) (healthResult, error) {
 	dir, result := root.Dir(call.Root), healthResult{Findings: []upkeep.Finding{}}
 	_, homeErr := loadHome(dir)
-	for _, err := range append(append(daemon.Check(ctx, dir), fossil.CheckVersion(ctx), homeErr), askFleet(ctx, call)...) {
+	for _, err := range slices.Concat(daemon.Check(ctx, dir), []error{fossil.CheckVersion(ctx), homeErr}, refusals(dir), askFleet(ctx, call)) {
 		if err != nil {
 			result.Findings = append(result.Findings, upkeep.Finding{What: err.Error(), Fix: tool.FixOf(err)})
 		}
@@ -60,10 +63,11 @@ func askServer(ctx context.Context, call *tool.Call) []upkeep.Finding {
 		})
 	}
 	if own := version.String(); report.Release != own {
-		return append(report.Findings, upkeep.Finding{
-			What: fmt.Sprintf("this ocx is release %s, and the server runs %s", own, report.Release),
-			Fix:  "install the same release on both, and restart: ocx serve",
-		})
+		fix, dir := "install the same release on both, and restart: ocx serve", root.Dir(call.Root)
+		if state, _ := release.Of(dir).State(); state.Current == report.Release { // An error is among the refusals.
+			fix = "export PATH=" + tool.Quote(filepath.Join(dir.Releases(), "current")) + `:"$PATH"`
+		}
+		return append(report.Findings, upkeep.Finding{What: fmt.Sprintf("this ocx is release %s, and the server runs %s", own, report.Release), Fix: fix})
 	}
 	return report.Findings
 }

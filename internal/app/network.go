@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"ocx/internal/handover"
 	"ocx/internal/protocol"
 	"ocx/internal/server"
 	"ocx/internal/tool"
@@ -76,8 +77,8 @@ func publicURL(text string) (*url.URL, error) {
 	return &url.URL{Scheme: u.Scheme, Host: host, Path: u.Path}, nil
 }
 
-func (s *socket) listen(address string) (err error) {
-	if s.listener, err = net.Listen("tcp", address); err != nil {
+func (s *socket) listen(process *handover.Process, address string) (err error) {
+	if s.listener, err = process.Listen(address); err != nil {
 		return tool.Errorf(tool.Setup, "%w; if OCX is not up already, choose another address with --listen HOST:PORT", err)
 	}
 	if s.tls != nil {

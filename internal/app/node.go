@@ -3,14 +3,16 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"ocx/internal/daemon"
+	"ocx/internal/handover"
 	"ocx/internal/launch"
 	"ocx/internal/root"
+	"ocx/internal/runstate"
 	"ocx/internal/tool"
 	"ocx/internal/watcher"
 )
@@ -18,10 +20,11 @@ import (
 var daemonTool = tool.Define(tool.Spec{
 	Name: "daemon", Group: group, Where: tool.Host, Changes: true, Foreground: true,
 	Doc: "Be a node: take the runs that are addressed to its logins, and start a watcher for each. For a login that `register` asked for, it waits until an admin approves. Runs go on when it ends.",
-}, runDaemon)
+}, asCurrentRelease("daemon", runDaemon))
 
 type daemonInput struct {
 	Credentials string `json:"credentials,omitempty" doc:"the node's credentials file; by default OCX_CREDENTIALS, or every node in the root"`
+	upgrades
 }
 
 type daemonResult struct {
@@ -30,10 +33,7 @@ type daemonResult struct {
 
 func (r daemonResult) Show(p *tool.Page) { p.Good("Taking runs, as clone %s.", r.Clone) }
 
-func runDaemon(ctx context.Context, call *tool.Call, in daemonInput) (daemonResult, error) {
-	if err := needLinux(runtime.GOOS); err != nil {
-		return daemonResult{}, err
-	}
+func runDaemon(ctx context.Context, call *tool.Call, in daemonInput, process *handover.Process) (daemonResult, error) {
 	dir, file := root.Dir(call.Root), cmp.Or(in.Credentials, os.Getenv("OCX_CREDENTIALS"))
 	files := dir.Logins("node")
 	if file != "" {
@@ -44,14 +44,37 @@ func runDaemon(ctx context.Context, call *tool.Call, in daemonInput) (daemonResu
 		return daemonResult{}, tool.Errorf(tool.Setup, "%s holds no node's credentials, and none are named by --credentials", dir).
 			WithFix("ocx register URL")
 	}
+	if call.DryRun {
+		if err := rehearseNode(dir); err != nil {
+			return daemonResult{}, err
+		}
+	}
 	return daemonResult{}, call.Change("take runs as the login in "+strings.Join(files, ", and in "), func() error {
-		node, err := newDaemon(daemon.Config{Root: dir, Credentials: file, Log: logger()})
+		lock, err := lockRoot(process, dir)
 		if err != nil {
 			return err
 		}
-		call.Ready(daemonResult{node.Clone()})
+		defer lock.Close()
+		node, err := newDaemon(daemon.Config{Root: dir, Credentials: file, Log: logger(), Lock: lock})
+		if err != nil {
+			return err
+		}
+		announce(call, process, daemonResult{node.Clone()})
 		return together(ctx, node.Run)
 	})
+}
+
+// lockRoot takes the root for this process's daemon, also between one release and the next.
+func lockRoot(process *handover.Process, dir root.Dir) (*os.File, error) {
+	return process.Keep("daemon.lock", func() (*os.File, error) { return daemon.Lock(dir) })
+}
+
+// rehearseNode returns why this release could not read a node's files. Every daemon writes its logins,
+// in the format of the files that it keeps about runs.
+func rehearseNode(dir root.Dir) error {
+	_, settingsErr := runstate.LoadSettings(dir)
+	_, formatErr := runstate.Nodes(dir).Load()
+	return errors.Join(settingsErr, formatErr)
 }
 
 // newDaemon keeps a private authority's certificate within reach of watchers, which start in another folder.

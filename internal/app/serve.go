@@ -6,11 +6,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"ocx/internal/gitmirror"
+	"ocx/internal/handover"
 	"ocx/internal/project"
 	"ocx/internal/protocol"
 	"ocx/internal/root"
@@ -20,12 +20,13 @@ import (
 var serveTool = tool.Define(tool.Spec{
 	Name: "serve", Group: group, Where: tool.Host, Changes: true, Foreground: true,
 	Doc: "Serve one project or several, and run nothing here. It answers Fossil's pages and sync, the tools, and nodes.",
-}, serve)
+}, asCurrentRelease("serve", serve))
 
 type serveInput struct {
 	Repositories []string `json:"repositories,omitempty" arg:"optional" doc:"Fossil files, or names of projects in the root; by default, all of those. Of several, each is served under /NAME"`
 	Listen       string   `json:"listen,omitempty" doc:"HOST:PORT; by default 127.0.0.1:8629"`
 	reach
+	upgrades
 }
 
 // served is what `serve` and `up` say once they are ready.
@@ -70,10 +71,7 @@ func (r serveResult) Show(p *tool.Page) {
 	}
 }
 
-func serve(ctx context.Context, call *tool.Call, in serveInput) (result serveResult, err error) {
-	if err := needLinux(runtime.GOOS); err != nil {
-		return result, err
-	}
+func serve(ctx context.Context, call *tool.Call, in serveInput, process *handover.Process) (result serveResult, err error) {
 	files, err := nameRepositories(call, in.Repositories)
 	if err != nil {
 		return result, err
@@ -82,8 +80,15 @@ func serve(ctx context.Context, call *tool.Call, in serveInput) (result serveRes
 	if err != nil {
 		return result, err
 	}
+	if call.DryRun {
+		for _, file := range files {
+			if err := rehearse(ctx, file); err != nil {
+				return result, err
+			}
+		}
+	}
 	return serveResult{}, call.Change("serve "+strings.Join(slices.Sorted(maps.Values(files)), ", "), func() error {
-		if err := socket.listen(cmp.Or(in.Listen, project.DefaultListen)); err != nil {
+		if err := socket.listen(process, cmp.Or(in.Listen, project.DefaultListen)); err != nil {
 			return err
 		}
 		defer socket.listener.Close()
@@ -105,7 +110,7 @@ func serve(ctx context.Context, call *tool.Call, in serveInput) (result serveRes
 			return err
 		}
 		result.served = result.Projects[0]
-		call.Ready(result)
+		announce(call, process, result)
 		return socket.serve(ctx)
 	})
 }

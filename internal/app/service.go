@@ -27,6 +27,7 @@ type serviceInput struct {
 	Listen       string   `json:"listen,omitempty" doc:"as for up and serve"`
 	reach
 	Credentials string `json:"credentials,omitempty" doc:"as for daemon"`
+	Pinned      bool   `json:"pinned,omitempty" doc:"as for up, serve and daemon"`
 	Scope       string `json:"scope,omitempty" choices:"system,user" doc:"whose systemd runs it; by default the system's for root, and else your own"`
 	Account     string `json:"account,omitempty" doc:"whom a system's unit runs as; by default, you"`
 	Name        string `json:"name,omitempty" doc:"the unit's name; by default ocx-ROLE"`
@@ -88,7 +89,7 @@ func (in serviceInput) command(call *tool.Call) ([]string, error) {
 	serves := len(in.Repositories)+len(in.TrustProxy) > 0 || in.Listen+in.URL+in.Cert+in.Key != ""
 	switch {
 	case in.Role == "daemon" && serves:
-		return nil, tool.Errorf(tool.Invalid, "a daemon serves nothing, so of the roles' inputs it takes only --credentials")
+		return nil, tool.Errorf(tool.Invalid, "a daemon serves nothing, so of the roles' inputs it takes only --credentials and --pinned")
 	case in.Role != "daemon" && in.Credentials != "":
 		return nil, tool.Errorf(tool.Invalid, "only a daemon takes --credentials")
 	case in.Role == "up" && len(in.Repositories) > 1:
@@ -114,6 +115,9 @@ func (in serviceInput) command(call *tool.Call) ([]string, error) {
 	flag("cert", in.Cert, true)
 	flag("key", in.Key, true)
 	flag("credentials", in.Credentials, true)
+	if in.Pinned {
+		command = append(command, "--pinned")
+	}
 	for _, proxy := range in.TrustProxy {
 		flag("trust-proxy", proxy, false)
 	}

@@ -2,14 +2,15 @@ package app
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"ocx/internal/client"
 	"ocx/internal/daemon"
+	"ocx/internal/handover"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/root"
@@ -20,7 +21,7 @@ import (
 var upTool = tool.Define(tool.Spec{
 	Name: "up", Group: group, Where: tool.Host, Changes: true, Foreground: true,
 	Doc: "Serve a project and take its runs on this machine, in one command. The first time, it makes the project, its admin and its node; after that it carries on with them.",
-}, up)
+}, asCurrentRelease("up", up))
 
 type upInput struct {
 	Source string `json:"source,omitempty" arg:"optional" text:"true" doc:"the path or URL of a git repository to import, or a Fossil file to serve where it lies; by default, an empty project"`
@@ -28,6 +29,7 @@ type upInput struct {
 	Listen string `json:"listen,omitempty" doc:"HOST:PORT; by default the last one used, or 127.0.0.1:8629"`
 	Try    bool   `json:"try,omitempty" doc:"first send a run, and show its result"`
 	reach
+	upgrades
 }
 
 type upResult struct {
@@ -41,10 +43,7 @@ type upResult struct {
 	goingOn []string
 }
 
-func up(ctx context.Context, call *tool.Call, in upInput) (result upResult, err error) {
-	if err := needLinux(runtime.GOOS); err != nil {
-		return result, err
-	}
+func up(ctx context.Context, call *tool.Call, in upInput, process *handover.Process) (result upResult, err error) {
 	dir := root.Dir(call.Root)
 	if problems := daemon.Check(ctx, dir); len(problems) > 0 {
 		return result, problems[0]
@@ -52,7 +51,7 @@ func up(ctx context.Context, call *tool.Call, in upInput) (result upResult, err 
 	// The root's files say where its server is, so a second `up` must stop before it writes any.
 	node := daemon.Config{Root: dir, Log: logger()}
 	if !call.DryRun {
-		if node.Lock, err = daemon.Lock(dir); err != nil {
+		if node.Lock, err = lockRoot(process, dir); err != nil {
 			return result, err
 		}
 		defer node.Lock.Close()
@@ -65,8 +64,13 @@ func up(ctx context.Context, call *tool.Call, in upInput) (result upResult, err 
 	if err != nil {
 		return result, err
 	}
+	if _, unmade := os.Stat(home.Repository); call.DryRun && unmade == nil {
+		if err := errors.Join(rehearse(ctx, home.Repository), rehearseNode(dir)); err != nil {
+			return result, err
+		}
+	}
 	err = call.Change("serve "+home.Repository+" on "+home.Listen+", and take its runs", func() error {
-		if err := socket.listen(home.Listen); err != nil {
+		if err := socket.listen(process, home.Listen); err != nil {
 			return err
 		}
 		defer socket.listener.Close()
@@ -87,7 +91,7 @@ func up(ctx context.Context, call *tool.Call, in upInput) (result upResult, err 
 		if err := setDefaultLogin(dir, s); err != nil {
 			return err
 		}
-		result, err = s.run(ctx, call, node, in.Try)
+		result, err = s.run(ctx, call, process, node, in.Try && !process.Resumed())
 		return err
 	})
 	return result, err
@@ -106,24 +110,24 @@ func (s *site) warnOfMove(ctx context.Context, call *tool.Call) {
 }
 
 // run serves and takes runs until ctx ends, and then says which runs go on.
-func (s *site) run(ctx context.Context, call *tool.Call, config daemon.Config, try bool) (upResult, error) {
+func (s *site) run(ctx context.Context, call *tool.Call, process *handover.Process, config daemon.Config, try bool) (upResult, error) {
 	node, err := newDaemon(config)
 	if err != nil {
 		return upResult{}, err
 	}
 	drafted := s.draftEnvironment(ctx, call)
-	announce := func(ctx context.Context) (err error) {
+	greet := func(ctx context.Context) (err error) {
 		ready := upResult{served: s.served, Clone: node.Clone(), Environment: drafted, prelude: prelude(call.Root)}
 		if try {
 			if ready.tried, err = s.tryRun(ctx, call); err != nil {
 				return err
 			}
 		}
-		call.Ready(ready)
+		announce(call, process, ready)
 		<-ctx.Done()
 		return nil
 	}
-	if err := together(ctx, s.socket.serve, node.Run, announce); err != nil {
+	if err := together(ctx, s.socket.serve, node.Run, greet); err != nil {
 		return upResult{}, err
 	}
 	open, err := s.record.OpenRuns(context.WithoutCancel(ctx))

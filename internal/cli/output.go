@@ -37,8 +37,9 @@ func (o *output) progress(line string) {
 func (o *output) ready(answer tool.Answer) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	// The tool is at work, and should go on even if nobody is reading.
-	_ = o.result(answer)
+	if answer.Result != nil {
+		_ = o.result(answer) // The tool is at work, and should go on even if nobody is reading.
+	}
 	o.given = &answer
 }
 

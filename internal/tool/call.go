@@ -72,7 +72,8 @@ func (c *Call) Progress(format string, args ...any) {
 	}
 }
 
-// Ready gives the answer of a tool that goes on working after it.
+// Ready gives the answer of a tool that goes on working after it. Nil says that the answer is out
+// already: an earlier release gave it, in this same process.
 func (c *Call) Ready(result any) {
 	if c.OnReady != nil {
 		c.OnReady(c.answer(result, nil))
