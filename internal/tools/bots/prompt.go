@@ -73,9 +73,12 @@ func awaitAnswer(ctx context.Context, call *tool.Call, s authority.Sender, run r
 				return askResult{hash, true, fleet.IsYes(d.Note), d.Note}, closePrompt(ctx, call, s, run, p)
 			}
 		}
+		over := tool.Waiting(ctx)
 		select {
 		case <-news:
 		case <-ctx.Done():
+		}
+		if over(); ctx.Err() != nil {
 			return result, nil
 		}
 	}
