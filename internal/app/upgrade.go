@@ -113,7 +113,7 @@ func noteRefusal(dir root.Dir, role string, r handover.Refusal) error {
 
 // refusals returns why each role that has refused the root's current release did so.
 func refusals(dir root.Dir) []error {
-	current, _, err := programs(dir)
+	current, err := release.Program(dir)
 	found := []error{err}
 	for _, role := range roles() {
 		r, err := refusalFile(dir, role).Load()
