@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"ocx/internal/protocol"
-	"ocx/internal/runstate"
 	"ocx/internal/workspace"
 )
 
@@ -16,16 +15,17 @@ const lastWords = 3 * time.Second
 
 // A reporter sends the outbox in the background, so that a server that is away holds up no turn.
 type reporter struct {
-	site workspace.Site
-	more chan struct{}
-	done chan error
+	site    workspace.Site
+	more    chan struct{} // holds a token while the outbox has news
+	unsaved chan protocol.Report
+	sent    chan error // answers each of unsaved
+	done    chan error
 
-	mu      sync.Mutex        // orders the reports
-	unsaved []protocol.Report // those that the disk would not take; guarded by mu until more is closed
+	mu sync.Mutex // orders the reports
 }
 
 func (w *watcher) startReporter(ctx context.Context) *reporter {
-	r := &reporter{site: w.Site, more: make(chan struct{}, 1), done: make(chan error, 1)}
+	r := &reporter{site: w.Site, more: make(chan struct{}, 1), unsaved: make(chan protocol.Report), sent: make(chan error), done: make(chan error, 1)}
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace+lastWords, cancel) })
 	go func() {
@@ -37,22 +37,33 @@ func (w *watcher) startReporter(ctx context.Context) *reporter {
 }
 
 func (r *reporter) send(ctx context.Context) (err error) {
-	for range r.more {
-		err = r.site.Folder.Outbox().Flush(ctx, r.site.Client, r.site.Log)
+	folder, server, log := r.site.Folder, r.site.Client, r.site.Log
+	for {
+		select {
+		case _, open := <-r.more:
+			if !open {
+				return err
+			}
+			err = folder.Outbox().Flush(ctx, server, log)
+		case report := <-r.unsaved:
+			if err := folder.Outbox().Flush(ctx, server, log); err != nil {
+				log.Error("cannot send the earlier reports", "why", err)
+			}
+			err = folder.Send(ctx, server, log, report)
+			r.sent <- err
+		}
 	}
-	for _, report := range r.unsaved {
-		err = runstate.Send(ctx, r.site.Client, r.site.Log, report)
-	}
-	return err
 }
 
+// put returns once a report is safe: in the outbox or, if the disk will not take it, with the server.
 func (r *reporter) put(report protocol.Report) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	report.Attempt = r.site.Attempt
 	if err := r.site.Folder.Outbox().Put(report); err != nil {
-		r.unsaved = append(r.unsaved, report)
-		return err
+		r.site.Log.Error("cannot save a report; sending it from memory", "why", err)
+		r.unsaved <- report
+		return <-r.sent
 	}
 	select {
 	case r.more <- struct{}{}:
@@ -71,14 +82,9 @@ func (r *reporter) note(text string) error {
 	return r.put(protocol.Report{ID: rand.Text(), Note: text})
 }
 
-// end posts the `ended`, even from a full disk.
+// end posts the `ended`.
 func (r *reporter) end(ended protocol.Ended, output protocol.Output) {
-	report := protocol.Report{Attempt: r.site.Attempt, Ended: &ended, Output: output}
-	if len(r.unsaved) > 0 {
-		r.unsaved = append(r.unsaved, report)
-	} else if err := r.put(report); err != nil {
-		r.site.Log.Error("cannot save the last report; sending it from memory", "why", err)
-	}
+	_ = r.put(protocol.Report{Ended: &ended, Output: output}) // close returns the same error
 }
 
 // close returns once all reports are sent.
