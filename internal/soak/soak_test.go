@@ -1,0 +1,113 @@
+//go:build soak
+
+package soak
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"ocx/internal/ocxtest"
+)
+
+var (
+	seedFlag   = flag.Uint64("seed", 0, "what the faults are drawn from; 0 picks one")
+	faultsFlag = flag.Int("faults", 100, "how many faults must strike")
+)
+
+func TestUnderFaults(t *testing.T) {
+	seed := *seedFlag
+	if seed == 0 {
+		seed = 1 + rand.Uint64N(1_000_000)
+	}
+	t.Logf("seed %d, %d faults", seed, *faultsFlag)
+	began, s := time.Now(), storm{struck: map[string]int{}}
+	defer func() {
+		if t.Failed() {
+			schedule := strings.Join(s.schedule, "\n")
+			t.Logf("the schedule:\n%s\nTo draw the same faults: go test -tags soak ./internal/soak -seed %d -faults %d", schedule, seed, *faultsFlag)
+			ocxtest.Must(t, os.WriteFile(inFolder("schedule"), []byte(schedule+"\n"), 0o600))
+		}
+	}()
+
+	w := newWorld(t)
+	ctx, rest := context.WithCancel(t.Context())
+	var senders sync.WaitGroup
+	for i, person := range people {
+		senders.Go(func() { w.send(ctx, person, rand.New(rand.NewPCG(seed, uint64(i+1)))) })
+	}
+	s.rage(w, rand.New(rand.NewPCG(seed, 0)), *faultsFlag)
+	rest()
+	senders.Wait()
+	for _, r := range w.windDown() {
+		t.Errorf("run %.10s (%s) does not come to its end: it is %s", r.Run, r.Objective, r.State)
+	}
+
+	e := w.gather()
+	for _, c := range checks {
+		for _, finding := range c.find(e) {
+			t.Errorf("%s: %s", c.promise, finding)
+		}
+	}
+	t.Logf("%d faults in %v:%s", s.count, time.Since(began).Round(time.Second), table(s.struck))
+	t.Logf("the work:%s", table(e.tally()))
+}
+
+// A storm is the faults so far.
+type storm struct {
+	mu       sync.Mutex // guards the fields below during a burst
+	count    int
+	struck   map[string]int // by harm
+	schedule []string
+}
+
+// writesBetween is how many writes must be acknowledged between two bursts. That proves that the
+// server has come back, and keeps a slow machine from having faults and no work.
+const writesBetween = 3
+
+// rage lets bursts of faults loose until so many have struck, or the test has failed.
+func (s *storm) rage(w *world, dice *rand.Rand, faults int) {
+	for s.count < faults && !w.t.Failed() {
+		writes := w.ledger.count()
+		if !within(90*time.Second, func() bool { return w.ledger.count() >= writes+writesBetween }) {
+			w.t.Error("nothing is broken any more, but the senders' work does not go on")
+			return
+		}
+		burst := nextBurst(dice)
+		var all sync.WaitGroup
+		for _, f := range burst[:min(len(burst), faults-s.count)] {
+			all.Go(func() { s.strike(w.hosts()[f.host], f) })
+		}
+		all.Wait()
+	}
+}
+
+func (s *storm) strike(h *host, f fault) {
+	time.Sleep(f.after)
+	line := fmt.Sprintf("%s %v", time.Now().Format(clock), f)
+	struck := f.do(h, f)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if struck {
+		s.count++
+		s.struck[f.name]++
+	} else {
+		line += " (missed)"
+	}
+	s.schedule = append(s.schedule, line)
+}
+
+func table(counts map[string]int) (text string) {
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		text += fmt.Sprintf("\n%6d  %s", counts[name], name)
+	}
+	return text
+}

@@ -1,0 +1,119 @@
+//go:build soak
+
+package soak
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"ocx/internal/fossil"
+	"ocx/internal/ocxtest"
+	"ocx/internal/protocol"
+)
+
+// goodEvidence is that of a session which lost its watcher during its second turn, and took that turn again.
+func goodEvidence(t *testing.T) evidence {
+	at := func(second int64) time.Time { return time.Unix(second, 0) }
+	started := protocol.Message{Started: &protocol.Started{}}
+	ended := func(of string, outcome protocol.Outcome, final bool) protocol.Message {
+		return protocol.Message{Ended: &protocol.Ended{Started: of, Outcome: outcome, Final: &final}}
+	}
+	session := &run{hash: "session", kind: kindOf("turns"), posts: []post{
+		{hash: "s1", time: at(10), Message: started},
+		{hash: "one", sender: "alice"}, {hash: "two", sender: "bruno"}, {hash: "three", sender: "alice"},
+		{words: "Answer to one"},
+		{hash: "e1", time: at(20), Message: ended("s1", protocol.Lost, false)},
+		{hash: "s2", time: at(30), Message: started},
+		{words: "Answer to two"},
+		{hash: "e2", time: at(40), Message: ended("s2", protocol.Stopped, true)},
+	}, diary: []entry{{at(11), "greeted", ""}, {at(12), "heard", "one"}, {at(13), "heard", "two"}, {at(31), "heard", "two"}, {at(32), "heard", "three"}}}
+	commit := &run{hash: "commit", kind: kindOf("commit"), posts: []post{
+		{hash: "s3", time: at(10), Message: started}, {hash: "e3", time: at(20), Message: ended("s3", protocol.Exited, true)},
+	}, diary: []entry{{at(11), "began", ""}, {at(12), "wrote", "checkin"}}}
+
+	folder := t.TempDir()
+	repository := filepath.Join(folder, "good.fossil")
+	ocxtest.Must(t, fossil.Init(t.Context(), repository, "admin"))
+	return evidence{
+		acknowledged: []string{"session", "one", "three"}, runs: []*run{session, commit}, artifacts: map[string][]byte{"checkin": {}},
+		strays: strays(nil), folders: []string{folder}, repositories: []string{repository},
+	}
+}
+
+// Each way to spoil the evidence must be caught by its check, and by no other.
+func TestChecksCanFail(t *testing.T) {
+	type spoil = func(t *testing.T, e *evidence, session, commit *run)
+	caught := map[string]bool{}
+	for _, c := range []struct {
+		name  string
+		check int
+		spoil spoil
+	}{
+		{"a post is missing", 0, func(_ *testing.T, e *evidence, _, _ *run) { e.acknowledged = append(e.acknowledged, "four") }},
+		{"a check-in is missing", 0, func(_ *testing.T, e *evidence, _, _ *run) { clear(e.artifacts) }},
+		{"no ended", 1, func(_ *testing.T, _ *evidence, s, _ *run) { s.posts = s.posts[:8] }},
+		{"two ended", 1, func(_ *testing.T, _ *evidence, s, _ *run) { s.posts = slices.Insert(s.posts, 5, s.posts[5]) }},
+		{"two started", 1, func(_ *testing.T, _ *evidence, _, c *run) {
+			c.posts = slices.Insert(c.posts, 0, post{hash: "s0", time: time.Now(), Message: c.posts[0].Message})
+		}},
+		{"a second start", 2, func(_ *testing.T, _ *evidence, _, c *run) { c.diary = append(c.diary, c.diary[0]) }},
+		{"a start before started", 2, func(_ *testing.T, _ *evidence, s, _ *run) { s.diary[0].time = time.Unix(9, 0) }},
+		{"life after ended", 2, func(_ *testing.T, _ *evidence, _, c *run) { c.diary[1].time = time.Unix(21, 0) }},
+		{"a gap", 3, func(_ *testing.T, _ *evidence, s, _ *run) { s.diary = slices.Delete(s.diary, 2, 4) }},
+		{"a repeat with no crash", 3, func(_ *testing.T, _ *evidence, s, _ *run) { s.diary = append(s.diary, s.diary[4]) }},
+		{"another order", 3, func(_ *testing.T, _ *evidence, s, _ *run) { s.posts[1], s.posts[2] = s.posts[2], s.posts[1] }},
+		{"a failed session", 3, func(_ *testing.T, _ *evidence, s, _ *run) { s.posts[8].Ended.Outcome = protocol.Failed }},
+		{"no reply", 4, func(_ *testing.T, _ *evidence, s, _ *run) { s.posts[4].words = "" }},
+		{"a stray process", 5, func(t *testing.T, e *evidence, _, _ *run) {
+			sleep := exec.Command("sleep", "999")
+			ocxtest.Must(t, sleep.Start())
+			defer ocxtest.Kill(sleep)
+			e.strays = strays(nil)
+		}},
+		{"a secret on the record", 6, func(_ *testing.T, e *evidence, _, _ *run) { e.artifacts["post"] = []byte("It is " + secret) }},
+		{"a secret in a file", 6, func(t *testing.T, e *evidence, _, _ *run) {
+			ocxtest.Must(t, os.WriteFile(filepath.Join(e.folders[0], ".log"), []byte("\x00"+secret), 0o600))
+		}},
+		{"an artifact is altered", 7, func(t *testing.T, e *evidence, _, _ *run) {
+			ocxtest.Must(t, fossilCommand("sql", "-R", e.repositories[0], "UPDATE blob SET content = compress('altered')").Run())
+		}},
+		{"a page is overwritten", 7, func(t *testing.T, e *evidence, _, _ *run) {
+			content, err := os.ReadFile(e.repositories[0])
+			ocxtest.Must(t, err)
+			copy(content[len(content)/2:], bytes.Repeat([]byte{0xff}, 16<<10))
+			e.databases = []string{filepath.Join(e.folders[0], "bad.db")}
+			ocxtest.Must(t, os.WriteFile(e.databases[0], content, 0o600))
+		}},
+		{"a workspace is left", 8, func(_ *testing.T, _ *evidence, _, c *run) { c.workspace = true }},
+		{"unpushed work is removed", 8, func(_ *testing.T, _ *evidence, _, c *run) {
+			c.diary = append(c.diary, entry{c.diary[1].time, "committed", "local"})
+		}},
+		{"nothing ran", 9, func(_ *testing.T, e *evidence, _, _ *run) { e.runs, e.acknowledged = nil, nil }},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			e := goodEvidence(t)
+			c.spoil(t, &e, e.runs[0], e.runs[1])
+			var broken []string
+			for _, check := range checks {
+				if len(check.find(e)) > 0 {
+					broken, caught[check.promise] = append(broken, check.promise), true
+				}
+			}
+			if diff := cmp.Diff([]string{checks[c.check].promise}, broken); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+	for _, check := range checks {
+		if !caught[check.promise] {
+			t.Errorf("nothing shows that this can fail: %s", check.promise)
+		}
+	}
+}

@@ -1,0 +1,2 @@
+# A short storm with a fixed seed. `make soak` is the long one.
+"${go_test[@]}" -tags soak -v ./internal/soak -seed 1 -faults 100
