@@ -10,7 +10,7 @@ SCRIPTS = $(shell find internal -name '*.js')
 # End-to-end tests mostly wait, so more run at once than there are cores.
 GO_TEST := go test -count=1 -parallel 6
 
-.PHONY: build run setup test test-all lint bench dist docs clean
+.PHONY: build run setup test test-all lint bench soak dist docs clean
 
 ## build: make bin/ocx
 build:
@@ -56,6 +56,10 @@ bench: setup build
 ## dist: tarballs, Debian packages and checksums, in dist/
 dist:
 	scripts/dist
+
+## soak: 1,000 faults, from SEED or a new seed
+soak: setup build
+	OCX_TEST_BINARY=$(CURDIR)/bin/ocx go test -count=1 -timeout 2h -tags soak -v ./internal/soak -faults 1000 -seed $(or $(SEED),0)
 
 ## docs: write the generated pages again
 docs:
