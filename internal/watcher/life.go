@@ -12,7 +12,7 @@ import (
 	"ocx/internal/tool"
 )
 
-// An ending is an error that says how the attempt ends. Any other error ends it as failed.
+// An ending is an error that says how the attempt ends. Any other error but a full disk ends it as failed.
 type ending protocol.Ended
 
 func (e ending) Error() string { return protocol.Ended(e).Summary() }
@@ -61,6 +61,10 @@ func (w *watcher) begin(ctx context.Context) (life context.Context, over func(er
 func outcome(err error) protocol.Ended {
 	if e, ok := errors.AsType[ending](err); ok {
 		return protocol.Ended(e)
+	}
+	if diskFull(err) {
+		// That is no fault of the run's, so it keeps its workspace and its place in its deliveries.
+		return protocol.Ended{Outcome: protocol.Lost, Why: "Its node's disk is full: " + err.Error() + "\nTo mend it: make room there, and use ocx resume"}
 	}
 	return protocol.Ended{Outcome: protocol.Failed, Why: Explain(err)}
 }
