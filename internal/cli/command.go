@@ -97,6 +97,9 @@ func (inv *invocation) command(t *tool.Tool) *cobra.Command {
 			if in.Type == tool.Bool {
 				flag.NoOptDefVal = "true"
 			}
+			if in.Choices != nil { // It fails only for a flag that is missing, or has one already.
+				_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(in.Choices, cobra.ShellCompDirectiveNoFileComp))
+			}
 		}
 	}
 	return cmd
