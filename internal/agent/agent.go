@@ -16,7 +16,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"time"
@@ -102,26 +101,18 @@ func (a *Agent) Work(ctx context.Context) (err error) {
 		a.tools = append(a.tools, chat.Tool{Name: mcp.Prefix + t.Name, Description: t.Doc, Parameters: t.InputSchema()})
 	}
 	input := bufio.NewReader(a.Stdin)
-	for first := true; ; first = false {
+	var outcome error = tool.Errorf(tool.Invalid, "there is no task").WithFix("give it on standard input")
+	for {
 		task, err := nextTask(ctx, input)
-		switch {
-		case err != nil:
-			return err
-		case task == "" && first:
-			return tool.Errorf(tool.Invalid, "there is no task").WithFix("give it on standard input")
-		case task == "":
-			return nil
+		if err != nil || task == "" {
+			return cmp.Or(err, outcome)
 		}
-		words, err := a.turn(ctx, task)
-		if err == nil {
-			err = a.post(ctx, words)
-		}
-		if err != nil {
+		if outcome = a.turn(ctx, task); outcome != nil {
 			// A session is given a task that failed again, with the next. One that can never work must not bar the way.
 			if input.Buffered() == 0 {
-				return err
+				return outcome
 			}
-			a.print(line{Failed: err.Error()})
+			a.print(line{Failed: outcome.Error()})
 		}
 	}
 }
@@ -141,45 +132,4 @@ func (a *Agent) post(ctx context.Context, words string) error {
 		return fmt.Errorf("cannot post the model's last words: %w", err)
 	}
 	return nil
-}
-
-// A line is one line of output. Besides the step, it has one of its fields.
-type line struct {
-	Step      int          `json:"step,omitempty"`
-	Reply     *replyLine   `json:"reply,omitempty"`
-	Answer    *tool.Answer `json:"answer,omitempty"`
-	Told      string       `json:"told,omitempty"`
-	Shortened *shortening  `json:"shortened,omitempty"`
-	Failed    string       `json:"failed,omitempty"`
-}
-
-type replyLine struct {
-	Text     string     `json:"text,omitempty"`
-	Thinking string     `json:"thinking,omitempty"`
-	Calls    []callLine `json:"calls,omitempty"`
-	Input    int        `json:"input"`
-	Output   int        `json:"output"`
-}
-
-type callLine struct {
-	Name      string `json:"name"`
-	Arguments any    `json:"arguments"` // a string if they are not JSON
-}
-
-func lineOf(reply chat.Reply) *replyLine {
-	l := &replyLine{Text: reply.Text, Thinking: reply.Thinking, Input: reply.Input, Output: reply.Output}
-	for _, call := range reply.Calls {
-		var arguments any = call.Arguments
-		if raw := json.RawMessage(call.Arguments); json.Valid(raw) {
-			arguments = raw
-		}
-		l.Calls = append(l.Calls, callLine{call.Name, arguments})
-	}
-	return l
-}
-
-func (a *Agent) print(l line) {
-	encoder := json.NewEncoder(a.Stdout)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(l) // The work counts, whether or not anyone watches.
 }

@@ -22,6 +22,8 @@ const (
 
 	// stub is how many bytes of an old answer stay.
 	stub = 300
+
+	longArguments = 2000 // bytes
 )
 
 // A conversation is all that the model is shown after its instructions. It is also the stored form.
@@ -101,7 +103,7 @@ type shortening struct {
 
 // shorten brings the conversation down to room bytes, as far as it can without touching the first
 // task or the latest. What the model is least likely to need goes first: old answers and thinking,
-// then old steps, and last the answers that it has not yet seen.
+// then old steps, then what it wrote in its last calls, and last the answers that it has not yet seen.
 func (c *conversation) shorten(room int) (done shortening) {
 	over := size(c.Messages) - room
 	latest := len(c.Messages) - 1 // the place of the last reply that has calls, or else of the last message
@@ -135,11 +137,26 @@ func (c *conversation) shorten(room int) (done shortening) {
 			c.task -= end - i
 		}
 	}
+	if over > 0 {
+		over -= omitArguments(&c.Messages[latest])
+	}
 	for i := len(c.Messages) - 1; i > latest && over > 0; i-- {
 		cut(&c.Messages[i], max(stub, len(c.Messages[i].Text)-over))
 	}
 	c.Dropped += done.Dropped
 	return done
+}
+
+// omitArguments takes the long arguments out of a reply whose calls have run, and returns the bytes saved.
+func omitArguments(m *chat.Message) int {
+	before := size(m)
+	m.Calls = slices.Clone(m.Calls)
+	for i, call := range m.Calls {
+		if len(call.Arguments) > longArguments {
+			m.Calls[i].Arguments = `{"omitted": "` + voice + `left out to save room"}`
+		}
+	}
+	return before - size(m)
 }
 
 // abridge cuts text to at most limit bytes, and says so. It keeps both ends, since a file begins

@@ -2,12 +2,15 @@ package agent
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
+
+	"ocx/internal/textfile"
 )
 
 // nextTask waits for the next task, and returns "" at the end of the input.
@@ -34,7 +37,7 @@ func readTask(input *bufio.Reader) (string, error) {
 	var text string
 	for strings.TrimSpace(text) == "" {
 		line, err := input.ReadString('\n')
-		if text = strings.TrimPrefix(line, "\ufeff"); errors.Is(err, io.EOF) {
+		if text = textfile.Unmarked(line); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return "", fmt.Errorf("reading the task: %w", err)
@@ -44,7 +47,11 @@ func readTask(input *bufio.Reader) (string, error) {
 	switch {
 	case json.Unmarshal([]byte(text), &delivery) != nil:
 		rest, err := io.ReadAll(input)
-		return strings.TrimSpace(strings.ReplaceAll(text+string(rest), "\r\n", "\n")), err
+		text += string(rest)
+		if err := cmp.Or(err, textfile.Check(text)); err != nil {
+			return "", fmt.Errorf("reading the task: %w", err)
+		}
+		return strings.TrimSpace(textfile.Clean(text)), nil
 	case delivery.Objective != "":
 		return delivery.Objective, nil
 	case delivery.Post != "":

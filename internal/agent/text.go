@@ -57,11 +57,11 @@ func callsIn(text string, isTool func(name string) bool) (words string, calls []
 			at++
 			continue
 		}
-		if call, ok := asCall(object, isTool); ok {
-			if calls = append(calls, call); len(calls) == 1 {
-				words = opener().ReplaceAllString(text[:at], "")
-			}
+		more := asCalls(object, isTool)
+		if calls == nil && more != nil {
+			words = opener().ReplaceAllString(text[:at], "")
 		}
+		calls = append(calls, more...)
 		at += int(decoder.InputOffset())
 	}
 	if calls == nil && (strings.HasPrefix(text, "<tool_call>") || strings.HasSuffix(text, "</tool_call>")) {
@@ -70,22 +70,29 @@ func callsIn(text string, isTool func(name string) bool) (words string, calls []
 	return words, calls, nil
 }
 
-// asCall reads an object as a call, unless it looks more like data that the model is showing.
-func asCall(object json.RawMessage, isTool func(name string) bool) (chat.Call, bool) {
+// asCalls reads an object as a call or a wrapping of some, unless it looks more like data that the model is showing.
+func asCalls(object json.RawMessage, isTool func(name string) bool) (calls []chat.Call) {
 	var o struct {
 		Name, Tool                      string
 		Function, Arguments, Parameters json.RawMessage
+		Calls                           []json.RawMessage `json:"tool_calls"`
 	}
 	if json.Unmarshal(object, &o) != nil {
-		return chat.Call{}, false
+		return nil
 	}
 	if o.Function != nil {
-		return asCall(o.Function, isTool)
+		o.Calls = append(o.Calls, o.Function)
+	}
+	for _, wrapped := range o.Calls {
+		calls = append(calls, asCalls(wrapped, isTool)...)
 	}
 	call := chat.Call{Name: cmp.Or(o.Name, o.Tool), Arguments: cmp.Or(string(o.Arguments), string(o.Parameters), "{}")}
 	var inner string
 	if json.Unmarshal([]byte(call.Arguments), &inner) == nil { // as OpenAI's API writes them
 		call.Arguments = inner
 	}
-	return call, strings.HasPrefix(call.Name, mcp.Prefix) || call.Name != "" && o.Arguments != nil || isTool(call.Name) && o.Parameters != nil
+	if strings.HasPrefix(call.Name, mcp.Prefix) || call.Name != "" && o.Arguments != nil || isTool(call.Name) && o.Parameters != nil {
+		calls = append(calls, call)
+	}
+	return calls
 }

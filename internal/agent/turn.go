@@ -31,21 +31,24 @@ type turn struct {
 	repeats repeats
 }
 
-// turn works on a task, and returns the model's last words.
-func (a *Agent) turn(ctx context.Context, task string) (string, error) {
+// turn works on a task, and posts the model's last words.
+func (a *Agent) turn(ctx context.Context, task string) error {
 	t := &turn{Agent: a, draft: a.talk.clone()}
 	t.draft.begin(task)
 	for t.step = 1; t.step <= a.Steps; t.step++ {
 		words, err := t.take(ctx)
 		if err != nil {
-			return "", err
+			return err
 		}
 		a.talk = t.draft.clone()
-		if err := a.talk.save(a.Conversation); err != nil || words != "" {
-			return words, err
+		if err := a.talk.save(a.Conversation); err != nil {
+			return err
+		}
+		if words != "" {
+			return a.post(ctx, words)
 		}
 	}
-	return "", fmt.Errorf("the model used all of its %d steps and did not finish; allow more, or give it a smaller task", a.Steps)
+	return fmt.Errorf("the model used all of its %d steps and did not finish; allow more, or give it a smaller task", a.Steps)
 }
 
 // take takes one step, and returns the last words if that ends the turn.
@@ -99,8 +102,8 @@ func (t *turn) ask(ctx context.Context) (chat.Reply, error) {
 		}
 		sent := fixed + size(t.draft.Messages)
 		if sent >= t.window {
-			return chat.Reply{}, fmt.Errorf("the task and the tools do not fit in the model's context, of at most %d tokens; "+
-				"shorten the task, or give the model a larger context", t.Context)
+			return chat.Reply{}, fmt.Errorf("the task and the tools do not fit in the model's context; "+
+				"shorten the task, or give the model more than the %d tokens asked for, if it can hold them", t.Context)
 		}
 		reply, err := t.model.Ask(ctx, slices.Concat([]chat.Message{system}, t.draft.shown()), t.tools)
 		switch {
@@ -113,12 +116,21 @@ func (t *turn) ask(ctx context.Context) (chat.Reply, error) {
 			}
 			tries++
 		default:
-			// A count can only narrow the window, since some servers leave out what they had cached.
-			if reply.Input > 0 {
-				t.window = min(t.window, sent*t.Context/reply.Input)
-			}
+			t.measure(sent, reply)
 			return reply, err
 		}
+	}
+}
+
+// measure corrects the window by what a prompt of that many bytes cost. It only ever narrows it,
+// since some servers leave what they had cached out of their count.
+func (a *Agent) measure(sent int, reply chat.Reply) {
+	tokens := a.Context
+	if reply.Full {
+		tokens = reply.Input + reply.Output // The server holds less than it was thought to.
+	}
+	if reply.Input > 0 {
+		a.window = min(a.window, sent*tokens/reply.Input)
 	}
 }
 

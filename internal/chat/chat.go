@@ -110,10 +110,12 @@ func New(address, apiName, name string, tokens int) (*Model, error) {
 	base, versioned := strings.CutSuffix(strings.TrimRight(address, "/"), "/v1")
 	m := &Model{name: name, context: tokens, patience: patience}
 	switch {
-	case apiName == OpenAI, apiName == "" && versioned:
-		m.api = api{"/v1/chat/completions", openAIRequest, readOpenAI}
+	case apiName == "" && versioned:
+		m.api = api{openAIPath, openAIRequest, readOpenAIUnlessOllama}
+	case apiName == OpenAI:
+		m.api = api{openAIPath, openAIRequest, readOpenAI}
 	case apiName == Ollama, apiName == "":
-		m.api = api{"/api/chat", ollamaRequest, readOllama}
+		m.api = api{ollamaPath, ollamaRequest, readOllama}
 	default:
 		return nil, fmt.Errorf("the API is %s or %s, not %q", Ollama, OpenAI, apiName)
 	}
@@ -143,8 +145,7 @@ func (m *Model) ask(ctx context.Context, messages []Message, tools []Tool, heard
 	for _, t := range tools {
 		functions = append(functions, object{"type": "function", "function": t})
 	}
-	fields := m.api.request(m, messages, functions)
-	body, err := json.Marshal(fields)
+	body, err := json.Marshal(m.api.request(m, messages, functions))
 	if err != nil {
 		return Reply{}, failure(Refused, "cannot write the request: %v", err)
 	}
@@ -189,7 +190,9 @@ func (m *Model) read(stream io.Reader, heard func()) (Reply, error) {
 		if said := complaint(chunk); said != "" {
 			return Reply{}, m.explain(http.StatusOK, said)
 		}
-		if err := m.api.read(&d, chunk); err != nil {
+		if err := m.api.read(&d, chunk); Is(err, Refused) {
+			return Reply{}, err
+		} else if err != nil {
 			return Reply{}, failure(Passing, "the model's reply broke off, or is not of this API: %v", err)
 		}
 	}

@@ -2,6 +2,8 @@ package chat
 
 import "encoding/json"
 
+const ollamaPath = "/api/chat"
+
 type ollamaMessage struct {
 	Role       string       `json:"role"`
 	Content    string       `json:"content"`
@@ -46,9 +48,13 @@ func readOllama(d *draft, raw []byte) error {
 		Reason  string `json:"done_reason"`
 		Input   int    `json:"prompt_eval_count"`
 		Output  int    `json:"eval_count"`
+		Choices []any
 	}
 	if err := json.Unmarshal(raw, &chunk); err != nil {
 		return err
+	}
+	if chunk.Choices != nil { // llama.cpp answers so at Ollama's path.
+		return failure(Refused, "the model's server speaks OpenAI's API, not Ollama's; choose the API %s", OpenAI)
 	}
 	d.text.WriteString(chunk.Message.Content)
 	d.thinking.WriteString(chunk.Message.Thinking)

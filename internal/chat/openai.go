@@ -6,6 +6,8 @@ import (
 	"fmt"
 )
 
+const openAIPath = "/v1/chat/completions"
+
 func openAIRequest(m *Model, messages []Message, tools []object) object {
 	sent := make([]object, len(messages))
 	for i, message := range messages {
@@ -22,6 +24,17 @@ func openAIRequest(m *Model, messages []Message, tools []object) object {
 		}
 	}
 	return object{"model": m.name, "messages": sent, "tools": tools, "stream": true, "stream_options": object{"include_usage": true}}
+}
+
+// readOpenAIUnlessOllama is for an address that only looks as if this API was meant.
+func readOpenAIUnlessOllama(d *draft, raw []byte) error {
+	var chunk struct {
+		Server string `json:"system_fingerprint"`
+	}
+	if json.Unmarshal(raw, &chunk) == nil && chunk.Server == "fp_ollama" {
+		return failure(Refused, "the server is Ollama, which over OpenAI's API silently drops what does not fit; take /v1 off its address")
+	}
+	return readOpenAI(d, raw)
 }
 
 func readOpenAI(d *draft, raw []byte) error {

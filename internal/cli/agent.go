@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/spf13/pflag"
@@ -19,14 +20,24 @@ const (
 // agentFlags returns the flags of OCX's own agent, which fill in opts.
 func agentFlags(opts *agent.Options) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.StringVar(&opts.URL, agentFlag, "", agentUsage)
+	flags.StringVar(&opts.URL, agentFlag, "", "the `URL` of the model's server")
 	flags.StringVar(&opts.Model, "model", "", "the model's `NAME`")
-	flags.StringVar(&opts.API, "api", "", "ollama or openai")
-	flags.IntVar(&opts.Steps, "steps", agent.DefaultSteps, "the most replies in one turn")
-	flags.IntVar(&opts.Context, "context", agent.DefaultContext, "the model's context, in `TOKENS`")
+	flags.StringVar(&opts.API, "api", "", "its `API`: ollama, or openai for llama.cpp and vLLM")
+	flags.IntVar(&opts.Steps, "steps", agent.DefaultSteps, fmt.Sprint("at most `N` replies in one turn; by default ", agent.DefaultSteps))
+	flags.IntVar(&opts.Context, "context", agent.DefaultContext, fmt.Sprint("the model's context, in `TOKENS`; by default ", agent.DefaultContext))
 	flags.StringVar(&opts.System, "system", "", "the `TEXT` of the model's instructions")
 	flags.StringVar(&opts.Conversation, "conversation", "", "the `FILE` that keeps the conversation")
 	return flags
+}
+
+func agentPage() *tool.Page {
+	page := new(tool.Page)
+	page.Line("Let a local model work with the checkout tools, on the task on standard input.")
+	page.Line("usage: ocx --%s URL --model NAME [FLAGS]", agentFlag)
+	page.Heading("Flags")
+	page.Table(nil, flagRows(agentFlags(new(agent.Options))))
+	page.Next("ocx create TASK --pattern run/ollama --with model=NAME", "the same in a sandbox")
+	return page
 }
 
 // anyGiven reports whether the command line has one of the flags.

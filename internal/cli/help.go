@@ -19,6 +19,8 @@ func (inv *invocation) addHelp(root *cobra.Command) {
 	cobrasHelp := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		switch t := tool.Lookup(inv.Tools, cmd.Name()); {
+		case cmd == root && root.Flags().Changed(agentFlag):
+			inv.output.help(agentPage())
 		case cmd == root:
 			inv.output.help(toolsPage(inv.Tools))
 		case t != nil && cmd.Parent() == root:
@@ -79,9 +81,17 @@ func toolsPage(tools []*tool.Tool) *tool.Page {
 	}
 	page.Heading("Flags for every tool")
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.SortFlags = false
 	new(globals).define(flags)
-	var rows [][]string
+	page.Table(nil, flagRows(flags))
+	page.Next("ocx help TOOL", "how to use one tool")
+	page.Next("ocx --mcp", mcpUsage)
+	page.Next("ocx --"+agentFlag+" URL --model NAME", agentUsage)
+	page.Next("ocx completion --help", "completion for your shell")
+	return page
+}
+
+func flagRows(flags *pflag.FlagSet) (rows [][]string) {
+	flags.SortFlags = false
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := "--" + flag.Name
 		if flag.Shorthand != "" {
@@ -90,12 +100,7 @@ func toolsPage(tools []*tool.Tool) *tool.Page {
 		value, usage := pflag.UnquoteUsage(flag)
 		rows = append(rows, []string{"  " + strings.TrimSpace(name+" "+value), usage})
 	})
-	page.Table(nil, rows)
-	page.Next("ocx help TOOL", "how to use one tool")
-	page.Next("ocx --mcp", mcpUsage)
-	page.Next("ocx --"+agentFlag+" URL --model NAME", agentUsage)
-	page.Next("ocx completion --help", "completion for your shell")
-	return page
+	return rows
 }
 
 func toolPage(t *tool.Tool) *tool.Page {

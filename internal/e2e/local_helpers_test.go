@@ -12,6 +12,11 @@ import (
 // withOllama returns a project whose Ollama is at url, and whose runs may reach those hosts.
 func withOllama(t *testing.T, url string, allow ...string) *ocxtest.Project {
 	p := ocxtest.Up(t)
+	setOllama(t, p, url, allow...)
+	return p
+}
+
+func setOllama(t *testing.T, p *ocxtest.Project, url string, allow ...string) {
 	page, err := json.Marshal(protocol.Environment{
 		Services: map[string]string{protocol.OllamaService: url}, Nodes: []string{p.Node}, Allow: allow,
 	})
@@ -20,7 +25,6 @@ func withOllama(t *testing.T, url string, allow ...string) *ocxtest.Project {
 	if got := environmentOf(p).Services[protocol.OllamaService]; got != url {
 		t.Fatalf("the project's Ollama is at %q", got)
 	}
-	return p
 }
 
 // sendLocal sends a run of run/ollama with these further parameters.

@@ -49,6 +49,13 @@ func TestTheOwnAgentWithRealOllama(t *testing.T) {
 		})
 	}
 
+	t.Run("an address that would let Ollama drop the task", func(t *testing.T) {
+		cmd := p.Command("--mcp-ollama", ollama.URL+"/v1", "--model", "tagged")
+		cmd.Stdin = strings.NewReader("Go")
+		out, _ := cmd.CombinedOutput() // It fails, as intended.
+		ocxtest.Contains(t, string(out), "take /v1 off its address")
+	})
+
 	t.Run("answers are shortened to fit", func(t *testing.T) {
 		layers := p.Checkout(`seq -f '%0100g' 200 > long.txt; ocx --mcp-ollama $$service:m$$ --model reader --context 10000`,
 			`process.services={"m":{"url":"`+ollama.URL+`","meter":"ollama"}}`)

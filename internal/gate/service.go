@@ -27,11 +27,15 @@ func ServicePath(name string) string { return servicePath + name }
 // callService serves NAME/PATH.
 func (g *Gate) callService(w http.ResponseWriter, r *http.Request, nameAndPath string) {
 	name, _, _ := strings.Cut(nameAndPath, "/")
+	path := strings.TrimPrefix(nameAndPath, name)
 	s, known := g.keys.Load().services[name]
 	c := &call{gate: g, w: w, caller: r, name: name, service: s, model: meter.IsModelCall(r.Method, r.URL.Path), meter: meter.New()}
 	switch upgrade := r.Header.Get("Upgrade"); {
 	case !known:
 		c.refuse(http.StatusNotFound, "this run has no service of that name")
+		return
+	case len(s.Paths) > 0 && !slices.Contains(s.Paths, path):
+		c.refuse(http.StatusForbidden, "of this service, the run may call only "+strings.Join(s.Paths, ", "))
 		return
 	case strings.EqualFold(r.Method, http.MethodTrace), strings.EqualFold(r.Method, "TRACK"):
 		c.refuse(http.StatusMethodNotAllowed, "a request that is echoed would show the key")
@@ -48,7 +52,7 @@ func (g *Gate) callService(w http.ResponseWriter, r *http.Request, nameAndPath s
 			panic(http.ErrAbortHandler)
 		}
 	}
-	c.forward(strings.TrimPrefix(nameAndPath, name) + "?" + r.URL.RawQuery)
+	c.forward(path + "?" + r.URL.RawQuery)
 }
 
 // request returns what to send to the service for the caller's request.
