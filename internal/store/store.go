@@ -11,10 +11,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
-
-	_ "github.com/ncruces/go-sqlite3/driver" // The driver "sqlite3".
 )
 
 // ErrNewer means that a later release wrote the file.
@@ -42,13 +39,10 @@ func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
 	if err != nil && !errors.Is(err, os.ErrExist) {
 		return nil, err
 	}
-	name := url.URL{Scheme: "file", Path: path, RawQuery: "_txlock=immediate&_pragma=busy_timeout(30000)" +
-		"&_pragma=journal_mode(wal)&_pragma=synchronous(normal)&_pragma=secure_delete(on)"}
-	pool, err := sql.Open("sqlite3", name.String())
+	pool, err := Pool(path, "_txlock=immediate&_pragma=journal_mode(wal)&_pragma=synchronous(normal)&_pragma=secure_delete(on)", 4)
 	if err != nil {
 		return nil, err
 	}
-	pool.SetMaxOpenConns(4)
 	db := &DB{pool, make(chan struct{}, 1)}
 	if err := db.migrate(ctx, migrations); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
