@@ -1,11 +1,11 @@
 package client
 
 import (
-	"bytes"
 	"errors"
 	"net/http"
 	"strings"
 
+	"ocx/internal/fossil/xfer"
 	"ocx/internal/tool"
 )
 
@@ -45,7 +45,7 @@ var errFirstRequests = errors.New("two first requests to Fossil met; try again")
 // fromFossil explains what a plain Fossil answers in place of its CGI. For any other response it returns nil.
 func (c *Client) fromFossil(response *http.Response, body []byte) error {
 	switch {
-	case bytes.Contains(body, []byte("baseurl:")) && bytes.Contains(body, []byte("UNIQUE")): // 2.21 says it with 400, and 2.27 with 200.
+	case xfer.FirstRequestsMet(body): // 2.21 says it with 400, and 2.27 with 200.
 		return tool.Errorf(tool.Unavailable, "%w", errFirstRequests)
 	case response.StatusCode == http.StatusUnauthorized && len(body) == 0 && c.credentials.Login != "":
 		return tool.Errorf(tool.Unauthenticated, "Fossil at %s does not know the login %q with that password", c.URL(), c.credentials.Login).

@@ -58,32 +58,22 @@ type command struct {
 
 // run returns what the program wrote, even if it failed.
 func (c command) run(ctx context.Context) (stdout, stderr []byte, err error) {
-	program, err := Program()
+	cmd, err := c.prepare(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	// A home that lasts for one command holds nobody's global settings, and needs no upkeep. Answering
 	// a request needs none at all, and given one, Fossil spends milliseconds making a database in it.
-	env := append([]string{}, c.env...) // never nil, which would mean our own
 	if c.args[0] != "http" {
 		home, err := os.MkdirTemp("", "fossil-home-")
 		if err != nil {
 			return nil, nil, err
 		}
 		defer os.RemoveAll(home)
-		env = append(env, "FOSSIL_HOME="+home)
+		cmd.Env = append(cmd.Env, "FOSSIL_HOME="+home)
 	}
-
 	var out, errOut bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, c.args...)
-	cmd.Env = env
-	cmd.Dir = "/" // in no checkout
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.stdin, &out, &errOut
-	// In a session of its own it cannot prompt on our terminal, and its CGI programs end with it.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = 5 * time.Second // something that it started may keep the pipes open
-
+	cmd.Stdout, cmd.Stderr = &out, &errOut
 	if err = cmd.Run(); errors.Is(err, exec.ErrWaitDelay) {
 		err = nil
 	}
@@ -91,6 +81,23 @@ func (c command) run(ctx context.Context) (stdout, stderr []byte, err error) {
 		err = failure("fossil "+c.args[0], cmp.Or(ctx.Err(), err), errOut.Bytes())
 	}
 	return out.Bytes(), errOut.Bytes(), err
+}
+
+// prepare returns a process to start, which ctx kills.
+func (c command) prepare(ctx context.Context) (*exec.Cmd, error) {
+	program, err := Program()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, program, c.args...)
+	cmd.Env = append([]string{}, c.env...) // never nil, which would mean our own
+	cmd.Dir = "/"                          // in no checkout
+	cmd.Stdin = c.stdin
+	// In a session of its own it cannot prompt on our terminal, and its CGI programs end with it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = 5 * time.Second // something that it started may keep the pipes open
+	return cmd, nil
 }
 
 // failure explains why a program failed, in its own words if it had any.

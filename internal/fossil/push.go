@@ -67,8 +67,11 @@ func (r *Repo) push(ctx context.Context, login string, blobs []Blob) error {
 func (r *Repo) pushCards(ctx context.Context, login string, cards []xfer.Card) error {
 	// The first argument is the sender's server code, which Fossil ignores.
 	cards = append([]xfer.Card{{Name: "push", Args: []string{r.projectCode, r.projectCode}}}, cards...)
-	// The option grants the right to push, and the login card decides who is recorded.
-	body, err := r.exchange(ctx, login, cards, "--localauth")
+	request, err := r.syncRequest(ctx, login, cards)
+	if err != nil {
+		return err
+	}
+	body, err := syncReply(r.askToPush(ctx, request))
 	if err != nil {
 		return err
 	}
@@ -92,14 +95,18 @@ func (r *Repo) Pull(ctx context.Context, login string, cards []xfer.Card) ([]byt
 		return nil, err
 	}
 	defer r.pulls.Leave()
-	return r.exchange(ctx, login, cards)
+	request, err := r.syncRequest(ctx, login, cards)
+	if err != nil {
+		return nil, err
+	}
+	return syncReply(r.request(ctx, http.MethodPost, "", request, syncOptions()))
 }
 
 // requestTimeout is the time that Fossil's own server allows a request.
 const requestTimeout = 10 * time.Minute
 
-// exchange makes one round of the sync protocol with a fossil process.
-func (r *Repo) exchange(ctx context.Context, login string, cards []xfer.Card, options ...string) ([]byte, error) {
+// syncRequest returns the HTTP request for one round of the sync protocol.
+func (r *Repo) syncRequest(ctx context.Context, login string, cards []xfer.Card) ([]byte, error) {
 	// With --localauth, Fossil would record a push by one of these as the setup user's.
 	if isCategory(login) {
 		return nil, errCategory(login)
@@ -113,13 +120,17 @@ func (r *Repo) exchange(ctx context.Context, login string, cards []xfer.Card, op
 	}
 	body := xfer.Sign(login, secret, xfer.Encode(cards))
 	head := fmt.Sprintf("POST /xfer HTTP/1.0\r\nHost: localhost\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n", xfer.TypeDebug, len(body))
+	return append([]byte(head), body...), nil
+}
 
-	// With --in, Fossil starts no background process for mail and hooks.
-	rep, err := r.request(ctx, http.MethodPost, head, body, append(options, "--ipaddr", "127.0.0.1", "--in", "/dev/stdin"))
+// With --in, Fossil starts no background process for mail and hooks.
+func syncOptions() []string { return []string{"--ipaddr", "127.0.0.1", "--in", "/dev/stdin"} }
+
+func syncReply(rep reply, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if rep.status != http.StatusOK || !strings.HasPrefix(rep.header.Get("Content-Type"), xfer.TypeCompressed) {
+	if !rep.isSync() {
 		return nil, fmt.Errorf("fossil http answered a sync with status %d: %.300q", rep.status, rep.body)
 	}
 	return rep.body, nil
@@ -130,6 +141,23 @@ type reply struct {
 	status int
 	header http.Header
 	body   []byte
+}
+
+func (r reply) isSync() bool {
+	return r.status == http.StatusOK && strings.HasPrefix(r.header.Get("Content-Type"), xfer.TypeCompressed)
+}
+
+func readReply(out *bufio.Reader, method string) (reply, error) {
+	response, err := http.ReadResponse(out, &http.Request{Method: method})
+	var body []byte
+	if err == nil {
+		defer response.Body.Close()
+		body, err = io.ReadAll(response.Body)
+	}
+	if err != nil {
+		return reply{}, fmt.Errorf("reading the reply of fossil http: %w", err)
+	}
+	return reply{response.StatusCode, response.Header, body}, nil
 }
 
 // request has one fossil process answer one HTTP request.
@@ -144,20 +172,14 @@ func (r *Repo) request(ctx context.Context, method, head string, body []byte, op
 		}.run(ctx)
 	}
 	out, _, runErr := ask()
-	// Before all else, Fossil notes each new address that it is reached at. Of two that do so together
-	// one fails, having done nothing yet.
-	if runErr != nil && bytes.Contains(out, []byte("baseurl:")) && bytes.Contains(out, []byte("UNIQUE")) {
+	if runErr != nil && xfer.FirstRequestsMet(out) {
 		out, _, runErr = ask()
 	}
 
 	// Fossil may exit with a failure after it has written a good page about it.
-	response, err := http.ReadResponse(bufio.NewReader(bytes.NewReader(out)), &http.Request{Method: method})
-	if err == nil {
-		defer response.Body.Close()
-		body, err = io.ReadAll(response.Body)
-	}
+	rep, err := readReply(bufio.NewReader(bytes.NewReader(out)), method)
 	if err != nil {
-		return reply{}, cmp.Or(runErr, fmt.Errorf("reading the reply of fossil http: %w", err))
+		return rep, cmp.Or(runErr, err)
 	}
-	return reply{response.StatusCode, response.Header, body}, nil
+	return rep, nil
 }

@@ -24,13 +24,12 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 
 	"github.com/ncruces/go-sqlite3"
-	"github.com/ncruces/go-sqlite3/driver"
 
+	"ocx/internal/store"
 	"ocx/internal/throttle"
 )
 
@@ -57,6 +56,7 @@ type Repo struct {
 	Path string // absolute
 
 	read, write *sql.DB // write connects on first use
+	writers     writers
 	projectCode string
 	cookieName  string
 
@@ -72,30 +72,17 @@ func Open(path string) (*Repo, error) {
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("opening a Fossil repository: %w", err)
 	}
-	r := &Repo{Path: path, visitors: make(throttle.Places, maxVisitors), pulls: make(throttle.Places, maxPulls)}
-	if r.read, err = connect(path, "mode=ro", maxReaders); err != nil {
+	r := &Repo{Path: path, writers: newWriters(), visitors: make(throttle.Places, maxVisitors), pulls: make(throttle.Places, maxPulls)}
+	if r.read, err = store.Pool(path, "mode=ro", maxReaders); err != nil {
 		return nil, err
 	}
-	if r.write, err = connect(path, "mode=rw&_txlock=immediate&_pragma=secure_delete(on)", 1); err != nil {
+	if r.write, err = store.Pool(path, "mode=rw&_txlock=immediate&_pragma=secure_delete(on)", 1); err != nil {
 		return nil, errors.Join(err, r.read.Close())
 	}
 	if err := r.identify(); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
-}
-
-// connect returns a pool whose connections wait up to 30 seconds for a lock: a large push holds it
-// for several.
-func connect(path, options string, size int) (*sql.DB, error) {
-	name := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(30000)&" + options}
-	db, err := driver.Open(name.String())
-	if err != nil {
-		return nil, fmt.Errorf("opening %s: %w", path, err)
-	}
-	db.SetMaxOpenConns(size)
-	db.SetMaxIdleConns(size)
-	return db, nil
 }
 
 // identify reads the settings that never change.
@@ -113,7 +100,10 @@ func (r *Repo) identify() error {
 }
 
 // Close releases the file.
-func (r *Repo) Close() error { return errors.Join(r.read.Close(), r.write.Close()) }
+func (r *Repo) Close() error {
+	r.writers.await()
+	return errors.Join(r.read.Close(), r.write.Close())
+}
 
 // ProjectCode returns the id that the repository shares with its clones.
 func (r *Repo) ProjectCode() string { return r.projectCode }
@@ -174,3 +164,5 @@ func about(kind, name string, err error) error {
 	}
 	return fmt.Errorf("%s %q: %w", kind, name, err)
 }
+
+func connect(path, options string, size int) (*sql.DB, error) { return store.Pool(path, options, size) }

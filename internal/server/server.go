@@ -64,6 +64,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.door.Serv
 // keep starts what goes on between requests, until ctx ends.
 func (s *Server) keep(ctx context.Context, background *sync.WaitGroup) {
 	background.Go(func() { s.record.Follow(ctx, s.log) })
+	background.Go(func() { s.record.Repo.KeepSpares(ctx) })
 	background.Go(func() { notify.Run(ctx, s.record, s.log) })
 	background.Go(func() { gitmirror.Follow(ctx, s.record, s.log) })
 	background.Go(func() { meaning.Follow(ctx, s.record, s.log) })

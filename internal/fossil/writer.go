@@ -1,0 +1,187 @@
+package fossil
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+)
+
+const (
+	// spares is how many writers are kept ready: a run's start takes two.
+	spares = 2
+	// spareDelay keeps a spare's start off the processors while the last push is acted on.
+	spareDelay = 100 * time.Millisecond
+	// spareLife is how long a spare waits. After that a quiet server has no process.
+	spareLife = time.Minute
+)
+
+// writers are the fossil processes that take pushes. They work one at a time, since each would only
+// sleep on the other's lock.
+type writers struct {
+	turn  chan struct{} // full from the start of a push until its process has ended
+	used  chan struct{} // gets a token for each push, if it has room
+	spare chan *writer  // offers a writer that has started already
+}
+
+func newWriters() writers {
+	return writers{turn: make(chan struct{}, 1), used: make(chan struct{}, spares), spare: make(chan *writer)}
+}
+
+// A writer is a fossil process that has every right, and waits for one request.
+type writer struct {
+	cmd    *exec.Cmd
+	kill   context.CancelFunc
+	stdin  io.WriteCloser
+	stdout io.Reader
+	stderr bytes.Buffer
+}
+
+func (r *Repo) startWriter() (_ *writer, err error) {
+	// The option grants the right to push, and the request's login card decides who is recorded.
+	args := append([]string{"http", r.Path, "--nojail", "--localauth"}, syncOptions()...)
+	life, kill := context.WithCancel(context.Background())
+	w := &writer{kill: kill}
+	if w.cmd, err = (command{args: args}).prepare(life); err == nil {
+		w.cmd.Stderr = &w.stderr
+		var inErr, outErr error
+		w.stdin, inErr = w.cmd.StdinPipe()
+		w.stdout, outErr = w.cmd.StdoutPipe()
+		err = errors.Join(inErr, outErr, w.cmd.Start())
+	}
+	if err != nil {
+		kill()
+		return nil, err
+	}
+	return w, nil
+}
+
+// end waits for the process, and returns why it failed if it did.
+func (w *writer) end() error {
+	defer time.AfterFunc(requestTimeout, w.kill).Stop()
+	defer w.kill()
+	w.stdin.Close()
+	_, _ = io.Copy(io.Discard, w.stdout) // Wait tells what matters.
+	if err := w.cmd.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return failure("fossil http", err, w.stderr.Bytes())
+	}
+	return nil
+}
+
+// KeepSpares starts writers ahead of need, until ctx ends. Pushes come in bursts, and starting is a
+// third of a writer's work.
+func (r *Repo) KeepSpares(ctx context.Context) {
+	var keepers sync.WaitGroup
+	for range spares {
+		keepers.Go(func() {
+			for ctx.Err() == nil {
+				select {
+				case <-r.writers.used:
+					r.offerSpare(ctx)
+				case <-ctx.Done():
+				}
+			}
+		})
+	}
+	keepers.Wait()
+}
+
+func (r *Repo) offerSpare(ctx context.Context) {
+	select {
+	case <-time.After(spareDelay):
+	case <-ctx.Done():
+		return
+	}
+	w, err := r.startWriter()
+	if err != nil {
+		return // The next push will say why.
+	}
+	select {
+	case r.writers.spare <- w:
+		return
+	case <-time.After(spareLife):
+	case <-ctx.Done():
+	}
+	_ = w.end() // It has had no request.
+}
+
+// askToPush has a writer answer a request to push. When it returns a reply, the push is on disk.
+func (r *Repo) askToPush(ctx context.Context, request []byte) (reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	rep, err := r.askWriter(ctx, request, r.writers.spare)
+	// A spare may have been killed, or have met another first request. A push is safe to repeat.
+	if ctx.Err() == nil && (err != nil || !rep.isSync()) {
+		rep, err = r.askWriter(ctx, request, nil)
+	}
+	if err != nil {
+		return rep, err
+	}
+	select {
+	case r.writers.used <- struct{}{}:
+	default:
+	}
+	return rep, r.syncLog()
+}
+
+// askWriter returns as soon as Fossil has replied, which it does after its commit. It goes on to checkpoint.
+func (r *Repo) askWriter(ctx context.Context, request []byte, spare <-chan *writer) (rep reply, err error) {
+	select {
+	case r.writers.turn <- struct{}{}:
+	case <-ctx.Done():
+		return rep, ctx.Err()
+	}
+	var w *writer
+	select {
+	case w = <-spare:
+	default:
+		if w, err = r.startWriter(); err != nil {
+			<-r.writers.turn
+			return rep, err
+		}
+	}
+	defer context.AfterFunc(ctx, w.kill)()
+	go func() {
+		_, _ = w.stdin.Write(request) // One that does not read it all says why in its reply.
+		w.stdin.Close()
+	}()
+	rep, err = readReply(bufio.NewReader(w.stdout), "POST")
+	ended := make(chan error, 1)
+	go func() {
+		ended <- w.end()
+		<-r.writers.turn
+	}()
+	if err != nil {
+		return rep, cmp.Or(ctx.Err(), <-ended, err)
+	}
+	return rep, nil
+}
+
+// syncLog puts the write-ahead log on disk. Fossil leaves that to its checkpoint, which a reader can put off.
+func (r *Repo) syncLog() error {
+	log, err := os.Open(r.Path + "-wal")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // It has been checkpointed, or the repository keeps none.
+	}
+	if err == nil {
+		err = errors.Join(syncData(log), log.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("putting a push on disk: %w", err)
+	}
+	return nil
+}
+
+// await waits until no push is under way.
+func (w writers) await() {
+	w.turn <- struct{}{}
+	<-w.turn
+}
