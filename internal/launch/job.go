@@ -34,7 +34,7 @@ func InJob(ctx context.Context, dir root.Dir, run string) error {
 	}
 	defer input.Close()
 	context.AfterFunc(ctx, func() { lifeline.Close() })
-	keeper, err := local{root: dir}.spawn(a, nil, input)
+	keeper, err := newLocal(dir, nil).spawn(a, nil, input)
 	if err != nil {
 		return err
 	}

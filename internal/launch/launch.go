@@ -47,7 +47,7 @@ type Follower struct {
 
 // New returns the launcher that the settings name.
 func New(dir root.Dir, settings runstate.Settings, log *slog.Logger) Launcher {
-	here := local{dir, log}
+	here := newLocal(dir, log)
 	if settings.Scheduled() {
 		return &cluster{local: here}
 	}

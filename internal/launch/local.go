@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"os/exec"
 	"path/filepath"
 
 	"ocx/internal/protocol"
@@ -16,15 +15,21 @@ import (
 
 // local starts watchers as processes of this host, and finds them again by their identity.
 type local struct {
-	root root.Dir
-	log  *slog.Logger
+	root   root.Dir
+	log    *slog.Logger
+	spares *spares
 }
 
-func (l local) Start(_ context.Context, a runstate.Assignment, room Room) error {
+func newLocal(dir root.Dir, log *slog.Logger) local {
+	return local{dir, log, &spares{offer: make(chan *blank)}}
+}
+
+func (l local) Start(ctx context.Context, a runstate.Assignment, room Room) error {
 	keeper, err := l.spawn(a, room.Slot, nil)
 	if err != nil {
 		return err
 	}
+	go l.keepSpare(ctx, a)
 	go func() {
 		if err := keeper.Exit(); err != nil {
 			l.log.Warn("a watcher ended badly", "run", protocol.Short(a.Run), "how", err, "log", runstate.For(l.root, a.Run).WatcherLog())
@@ -67,26 +72,21 @@ func (l local) spawn(a runstate.Assignment, slot *runstate.Slot, stdin *os.File)
 	defer lock.Close()
 	defer log.Close()
 
-	args := l.command(a)
-	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
-	if stdin != nil {
-		cmd.Stdin = stdin
+	b := l.takeSpare(a)
+	if b == nil || b.hand(a.Run, log, slot) != nil { // A spare may have been killed.
+		if b, err = l.blank(a, stdin, log); err == nil {
+			err = b.hand(a.Run, log, slot)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	if slot != nil {
-		a.Slot, cmd.ExtraFiles = slot.File().Name(), []*os.File{slot.File()}
+		a.Slot = slot.File().Name()
 	}
-	mode := proc.Shared
-	if a.Settings.Namespaces {
-		mode = proc.Isolated
-	}
-	keeper, err := proc.Spawn(cmd, mode)
-	if err != nil {
+	if err := errors.Join(folder.Assignment().Jot(a), folder.Watcher().Jot(b.Identity()), runstate.Unlock(lock)); err != nil {
+		b.Abandon()
 		return nil, err
 	}
-	if err := errors.Join(folder.Assignment().Jot(a), folder.Watcher().Jot(keeper.Identity()), runstate.Unlock(lock)); err != nil {
-		keeper.Abandon()
-		return nil, err
-	}
-	return keeper, keeper.Release()
+	return b.Keeper, b.Release()
 }

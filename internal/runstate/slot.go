@@ -114,8 +114,7 @@ func closeAll(files []*os.File) {
 // inheritedFD is a child's descriptor for the first of its extra files.
 const inheritedFD = 3
 
-// File returns what to give a child as its first extra file, so that it holds the slot too. The child
-// passes the file's name to [InheritSlot].
+// File returns what a watcher is handed, so that it holds the slot too. It passes the file's name to [InheritSlot].
 func (s *Slot) File() *os.File { return s.file }
 
 // InheritSlot returns the slot of that name, or nil if this process was not given it.

@@ -78,6 +78,11 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	if config.Run == runstate.AnyRun {
+		if config.Run, err = runstate.TakeHandoff(); err != nil {
+			return err
+		}
+	}
 	if !runstate.IsHash(config.Run) {
 		return tool.Errorf(tool.Invalid, "%.80q is not the full hash of a run", config.Run).WithFix("ocx --json status")
 	}
