@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 
-	"ocx/internal/fossil"
-	"ocx/internal/fossil/artifact"
 	"ocx/internal/protocol"
 	"ocx/internal/sandbox/beneath"
 )
@@ -37,7 +34,7 @@ func (w *Workspace) Build(ctx context.Context, gate string, command func(args []
 		case protocol.StepClone:
 			err = w.clone(ctx, w.into[i], gate, resumed)
 		case protocol.StepCheckout:
-			err = w.checkout(ctx, w.into[i], w.checkin(step))
+			err = w.checkout(ctx, w.into[i], step)
 		case protocol.StepFiles:
 			err = w.files(ctx, w.into[i], step, resumed)
 		case protocol.StepCommand:
@@ -72,8 +69,9 @@ func (w *Workspace) makeFolder(name string) error {
 	return beneath.MkdirAll(w.record.Path, name, w.owner(w.record))
 }
 
-func (w *Workspace) checkout(ctx context.Context, into, checkin string) error {
-	if err := w.makeFolder(into); err != nil {
+// checkout writes the files itself, since Fossil takes several times as long, and has Fossil open them as they lie.
+func (w *Workspace) checkout(ctx context.Context, into string, step protocol.Step) error {
+	if err := w.files(ctx, into, step, true); err != nil {
 		return err
 	}
 	// The clone is new, so a checkout that is here is what an earlier attempt left half made.
@@ -90,62 +88,8 @@ func (w *Workspace) checkout(ctx context.Context, into, checkin string) error {
 	if err != nil {
 		return err
 	}
-	if _, err = box.run(ctx, into, "open", "./"+clone, checkin, "--nosync", "--force", "--nested"); err == nil {
+	if _, err = box.run(ctx, into, "open", "./"+clone, w.checkin(step), "--keep", "--nosync", "--force", "--nested"); err == nil {
 		w.record.Checkout = into
 	}
 	return err
-}
-
-// files writes a check-in's files. With again, it replaces those that are there.
-func (w *Workspace) files(ctx context.Context, into string, step protocol.Step, again bool) error {
-	path, lock, err := w.nodeClone(ctx)
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	repo, err := fossil.Open(path)
-	if err != nil {
-		return err
-	}
-	defer repo.Close()
-	files, err := w.listFiles(ctx, repo, step)
-	if err != nil {
-		return err
-	}
-	if err := w.makeFolder(into); err != nil {
-		return err
-	}
-	tree, owner := filepath.Join(w.record.Path, into), w.owner(w.record)
-	for _, file := range files {
-		content, err := repo.Content(ctx, file.Hash)
-		if err == nil && again {
-			err = beneath.RemoveAll(tree, file.Name)
-		}
-		switch {
-		case err != nil:
-		case file.Perm == "l":
-			err = beneath.Symlink(tree, file.Name, string(content), owner)
-		case file.Perm == "x":
-			err = beneath.WriteFile(tree, file.Name, content, 0o755, owner)
-		default:
-			err = beneath.WriteFile(tree, file.Name, content, 0o644, owner)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// listFiles returns what a files step writes: its check-in's files, with trunk's for those in from_trunk.
-func (w *Workspace) listFiles(ctx context.Context, repo *fossil.Repo, step protocol.Step) ([]artifact.File, error) {
-	own, err := repo.Files(ctx, w.checkin(step))
-	if err != nil || len(step.FromTrunk) == 0 {
-		return own, err
-	}
-	trunks, err := repo.Files(ctx, w.grant.Trunk)
-	return slices.Concat(
-		slices.DeleteFunc(own, func(f artifact.File) bool { return step.TakesFromTrunk(f.Name) }),
-		slices.DeleteFunc(trunks, func(f artifact.File) bool { return !step.TakesFromTrunk(f.Name) }),
-	), err
 }
