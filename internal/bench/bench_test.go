@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -37,7 +38,7 @@ func bareWrite(b *testing.B) func() time.Duration {
 	repo := fossiltest.New(b)
 	path, code := repo.Path, repo.ProjectCode()
 	ocxtest.Must(b, repo.Close())
-	return func() time.Duration {
+	write := func() time.Duration {
 		post := ocxtest.Forum(fossiltest.Admin, "", time.Now().String()).Encode()
 		cards := []xfer.Card{{Name: "push", Args: []string{strings.Repeat("a", 40), code}}, xfer.File(artifact.Hash(post), post)}
 		body := xfer.Sign(fossiltest.Admin, xfer.Secret(code, fossiltest.Admin, fossiltest.Password(fossiltest.Admin)), xfer.Encode(cards))
@@ -46,10 +47,12 @@ func bareWrite(b *testing.B) func() time.Duration {
 		cmd.Env = []string{}
 		start := time.Now()
 		if out, err := cmd.Output(); !bytes.Contains(out, []byte("errors 0")) {
-			b.Fatalf("%v: %s", err, out)
+			b.Errorf("%v: %s", err, out)
 		}
 		return time.Since(start)
 	}
+	write() // Fossil's first request does more than others, and two of them at once fail.
+	return write
 }
 
 func bareSandbox(b *testing.B) time.Duration {
@@ -64,10 +67,44 @@ func bareSandbox(b *testing.B) time.Duration {
 	return since(b, start, string(out))
 }
 
-func report(b *testing.B, ours, floor []time.Duration) {
-	median := func(all []time.Duration) float64 {
-		return slices.Sorted(slices.Values(all))[len(all)/2].Seconds() * 1000
+// median returns milliseconds.
+func median(all []time.Duration) float64 {
+	return slices.Sorted(slices.Values(all))[len(all)/2].Seconds() * 1000
+}
+
+// timed runs a command that must succeed.
+func timed(b *testing.B, cmd *exec.Cmd) time.Duration {
+	b.Helper()
+	start := time.Now()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		b.Errorf("%v: %v: %s", cmd.Args, err, out)
 	}
+	return time.Since(start)
+}
+
+// shell returns a script that runs in the project's home.
+func shell(p *ocxtest.Project, script string) *exec.Cmd {
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Env = p.Home, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.Home, "USER=admin"}
+	return cmd
+}
+
+// inTurns has workers share n jobs, and returns how long that took.
+func inTurns(workers, n int, job func()) time.Duration {
+	start := time.Now()
+	var busy sync.WaitGroup
+	for range workers {
+		busy.Go(func() {
+			for range n / workers {
+				job()
+			}
+		})
+	}
+	busy.Wait()
+	return time.Since(start)
+}
+
+func report(b *testing.B, ours, floor []time.Duration) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(ours), "ms")
 	b.ReportMetric(median(floor), "floor-ms")
@@ -76,38 +113,3 @@ func report(b *testing.B, ours, floor []time.Duration) {
 
 // quiet keeps the benchmark's own polling off the processors while OCX works.
 const quiet = 200 * time.Millisecond
-
-// BenchmarkStart measures from `ocx create` to the program's first act.
-func BenchmarkStart(b *testing.B) {
-	p, write := ocxtest.Up(b), bareWrite(b)
-	layers := p.Shell("")
-	layers.Process.Command = stamp
-	pattern := p.Pattern(layers)
-	var ours, floor []time.Duration
-	for b.Loop() {
-		start := time.Now()
-		run := p.Do("create", "stamp", "--pattern", pattern)
-		time.Sleep(quiet)
-		ours, floor = append(ours, since(b, start, p.Output(run))), append(floor, write()+bareSandbox(b))
-	}
-	report(b, ours, floor)
-}
-
-// BenchmarkDelivery measures from `ocx post` to the line on a session's input.
-func BenchmarkDelivery(b *testing.B) {
-	p, write := ocxtest.Up(b), bareWrite(b)
-	run := p.Send(p.Shell(`read -r run; while read -r post && date +%s%N; do case $post in *enough*) exit; esac; done`, "process.session=true"))
-	p.Started(run)
-	var sent []time.Time
-	var ours, floor []time.Duration
-	for b.Loop() {
-		time.Sleep(quiet)
-		floor, sent = append(floor, write()), append(sent, time.Now())
-		p.Do("post", run, "more")
-	}
-	p.Do("post", run, "enough")
-	for i, printed := range strings.Fields(p.Output(run))[:len(sent)] {
-		ours = append(ours, since(b, sent[i], printed))
-	}
-	report(b, ours, floor)
-}

@@ -99,6 +99,9 @@ func Kill(cmd *exec.Cmd) {
 	}
 }
 
+// PID returns the process id of `ocx up`.
+func (p *Project) PID() int { return p.up.Process.Pid }
+
 // Crash ends `ocx up` with SIGKILL.
 func (p *Project) Crash() { Kill(p.up) }
 
