@@ -81,10 +81,10 @@ func (w *Workspace) fetch(ctx context.Context, path string) error {
 	}
 }
 
-// missing asks which artifacts the server lacks, and waits out a server that is away.
+// missing asks which artifacts the server lacks, and waits out a server that is away or whose disk is full.
 func (s Site) missing(ctx context.Context, hashes []string) ([]string, error) {
 	return retry.Do(ctx, s.Log, "reach the server", func() ([]string, error) { return s.Client.Missing(ctx, hashes) },
-		tool.Invalid, tool.Unauthenticated, tool.Refused, tool.NotFound, tool.Conflict, tool.Setup, tool.Internal)
+		tool.Invalid, tool.Unauthenticated, tool.Refused, tool.NotFound, tool.Conflict, tool.Setup)
 }
 
 // clone gives the run a copy of the node's clone. The copy is set up in the run's folder, where no
