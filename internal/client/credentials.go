@@ -2,6 +2,7 @@ package client
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -48,7 +49,12 @@ func ReadCredentials(path string) (Credentials, error) {
 	const shape = `write it as {"server": URL, "login": NAME, "password": PASSWORD}`
 	var file credentialsFile
 	// The decoder's own message could quote part of the password.
-	switch err := json.Unmarshal([]byte(textfile.Unmarked(string(data))), &file); {
+	text := textfile.Unmarked(string(data))
+	err = json.Unmarshal([]byte(text), &file)
+	switch syntax, broken := errors.AsType[*json.SyntaxError](err); {
+	case broken:
+		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s is not a JSON object: the fault is in line %d",
+			path, 1+strings.Count(text[:max(syntax.Offset-1, 0)], "\n")).WithFix(shape)
 	case file.Version > credentialsVersion:
 		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s has version %d, and this OCX knows only version %d",
 			path, file.Version, credentialsVersion).WithFix("upgrade OCX")

@@ -3,6 +3,7 @@ package runstate
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -50,11 +51,22 @@ func LoadSettings(dir root.Dir) (Settings, error) {
 	return settings, nil
 }
 
+// maxWritten bounds a file of settings.
+const maxWritten = 256 << 10
+
 // loadWritten reads a file of settings. One that is missing or blank sets nothing.
 func loadWritten(path string, into any) error {
-	data, err := os.ReadFile(path)
-	if err != nil || strings.TrimSpace(textfile.Unmarked(string(data))) == "" {
+	file, err := os.Open(path)
+	if err != nil {
 		return unlessMissing(err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxWritten+1))
+	switch {
+	case len(data) > maxWritten:
+		return fmt.Errorf("it is larger than the limit of %s", protocol.Size(maxWritten))
+	case err != nil || strings.TrimSpace(textfile.Unmarked(string(data))) == "":
+		return err
 	}
 	return protocol.DecodeFile(string(data), into)
 }

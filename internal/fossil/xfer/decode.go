@@ -7,9 +7,13 @@ import (
 	"strings"
 )
 
-// maxWords bounds the memory of a message's cards, which take far more than their bytes. It leaves
-// room to offer a million artifacts.
-const maxWords = 1 << 21
+// Cards take far more memory than their bytes, so a message has a limit on its words too. It grows with
+// the limit on bytes, up to room for offering a million artifacts. Fossil's own cards hold a hash for
+// every two or three words, and so stay within it.
+const (
+	minWords, maxWords = 1 << 16, 1 << 21
+	bytesPerWord       = 16
+)
 
 // Decode splits a body into cards, without its comments and blank lines. It refuses a body that is,
 // or inflates to, more than limit bytes. Payloads may share memory with body.
@@ -29,13 +33,14 @@ func Decode(body []byte, contentType string, limit int) ([]Card, error) {
 	}
 
 	var cards []Card
+	most := min(max(limit/bytesPerWord, minWords), maxWords)
 	for count := 0; len(body) > 0; {
 		var line []byte
 		line, body, _ = bytes.Cut(body, []byte("\n"))
 		var words []string
 		for word := range strings.FieldsFuncSeq(string(line), isSpace) {
-			if count++; count > maxWords {
-				return nil, fmt.Errorf("the sync message has more than the limit of %d words", maxWords)
+			if count++; count > most {
+				return nil, fmt.Errorf("the sync message has more than the limit of %d words", most)
 			}
 			words = append(words, word)
 		}
