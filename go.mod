@@ -11,6 +11,8 @@ require (
 	golang.org/x/term v0.49.0
 )
 
+require pgregory.net/rapid v1.3.0
+
 require (
 	github.com/chromedp/cdproto v0.161.4
 	github.com/chromedp/chromedp v0.24.8

@@ -20,8 +20,8 @@ func (d *Duration) UnmarshalJSON(raw []byte) error {
 	v, err := time.ParseDuration(s)
 	if days, ok := strings.CutSuffix(s, "d"); ok {
 		var n uint64
-		n, err = strconv.ParseUint(days, 10, 16)
-		v = time.Duration(n) * day
+		n, err = strconv.ParseUint(days, 10, 32)
+		v, _ = time.ParseDuration(strconv.FormatUint(24*n, 10) + "h") // zero if it is too long
 	}
 	if err != nil || v <= 0 {
 		return errors.New(`write a time above zero with its unit, such as "90s", "2h" or "30d"`)

@@ -52,8 +52,9 @@ func ReadVerdict(value string) (word, note, against string) {
 	if word, note = strings.ToLower(value[:end]), value[end:]; word != Pass && word != Fail {
 		return "", "", ""
 	}
-	if i := strings.LastIndex(note, againstLabel); i >= 0 {
-		note, against = note[:i], note[i+len(againstLabel):]
+	// With nothing after it, the label has lost its space.
+	if i := strings.LastIndex(note+" ", againstLabel); i >= 0 {
+		note, against = note[:i], note[min(i+len(againstLabel), len(note)):]
 	}
 	return word, strings.TrimSpace(note[min(1, len(note)):]), against
 }
