@@ -100,6 +100,9 @@ func (a *Agent) Work(ctx context.Context) (err error) {
 	for _, t := range a.offer.Tools {
 		a.tools = append(a.tools, chat.Tool{Name: mcp.Prefix + t.Name, Description: t.Doc, Parameters: t.InputSchema()})
 	}
+	if why := a.offer.Withheld("read"); why != nil {
+		a.print(line{Failed: "the model has no tools for files: " + why.Error()})
+	}
 	input := bufio.NewReader(a.Stdin)
 	var outcome error = tool.Errorf(tool.Invalid, "there is no task").WithFix("give it on standard input")
 	for {

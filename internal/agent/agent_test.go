@@ -198,7 +198,7 @@ func TestAConversationCarriesOn(t *testing.T) {
 	// A post that can never be answered leaves no trace, and does not bar the next.
 	out, err := work(t, opts, protocol.PostLine("p", "bob", strings.Repeat("Long. ", 20000))+"\n"+`{"tick":"now"}`+"\n")
 	ocxtest.Must(t, err)
-	ocxtest.Contains(t, out, `{"failed":"the task and the tools do not fit`)
+	ocxtest.Contains(t, out, `{"failed":"the task and the tools do not fit`, "the model has no tools for files")
 	if got, want := fmt.Sprint(last(model).Items[1:]), "[{user First} {assistant One.} {user dana writes:\nSecond} {assistant Two.} {user {\"tick\":\"now\"}}]"; got != want {
 		t.Errorf("the model was shown %.300q", got)
 	}

@@ -79,7 +79,8 @@ func readOpenAI(d *draft, raw []byte) error {
 			call.Arguments += piece.Function.Arguments
 		}
 		if choice.Reason != "" {
-			d.ended, d.Full = choice.Reason != "abort", choice.Reason == "length" // vLLM aborts a reply when it shuts down.
+			givenUp := choice.Reason == "abort" || choice.Reason == "error" // by vLLM
+			d.ended, d.Full = !givenUp, choice.Reason == "length"
 		}
 	}
 	return nil

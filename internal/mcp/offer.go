@@ -36,6 +36,9 @@ func (o *Offer) Lookup(name string) *tool.Tool {
 	return tool.Lookup(o.server.Door.Tools, strings.TrimPrefix(name, Prefix))
 }
 
+// Withheld returns why the named tool is not listed, or nil.
+func (o *Offer) Withheld(name string) error { return o.server.withheld[name] }
+
 // Call calls a tool by name.
 func (o *Offer) Call(ctx context.Context, name string, arguments json.RawMessage) tool.Answer {
 	t := o.Lookup(name)
@@ -46,7 +49,7 @@ func (o *Offer) Call(ctx context.Context, name string, arguments json.RawMessage
 		}
 		return tool.Stopped(name, tool.Errorf(tool.NotFound, "there is no tool %q; %s", name, suggest.Hint(name, names)))
 	}
-	if why := o.server.withheld[t.Name]; why != nil {
+	if why := o.Withheld(t.Name); why != nil {
 		return tool.Stopped(t.Name, why)
 	}
 	return o.server.answer(ctx, t, &sdk.CallToolRequest{Params: &sdk.CallToolParamsRaw{Arguments: arguments}})
