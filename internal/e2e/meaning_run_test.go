@@ -16,7 +16,7 @@ func TestARunSearchesByMeaningWithItsOwnLetters(t *testing.T) {
 	p, ollama := ocxtest.Up(t), meaningtest.New(t)
 	pushOllama(p, p.Admin, ollama.URL)
 	p.Do("ticket", "Broken", "car")
-	pushPage(p, p.Admin, "Garage", "car")
+	pushWikiPage(p, p.Admin, "Garage", "car")
 	p.Do("meaning", meaningtest.Model, "--update")
 
 	const script = `ocx search --meaning automobile --json; ocx meaning --off --json || true`

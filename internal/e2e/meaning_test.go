@@ -6,9 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"ocx/internal/fossil/artifact"
 	"ocx/internal/fossil/fossiltest"
 	"ocx/internal/meaning/meaningtest"
 	"ocx/internal/ocxtest"
@@ -37,12 +35,8 @@ func (a searchAnswer) found() string {
 	return strings.Join(found, ", ")
 }
 
-func pushPage(p *ocxtest.Project, login, name, text string) {
-	p.Push(login, &artifact.Artifact{Kind: artifact.Wiki, Date: time.Now(), User: p.Admin, Page: name, Text: text})
-}
-
 func pushOllama(p *ocxtest.Project, login, url string) {
-	pushPage(p, login, protocol.EnvironmentPage, `{"services": {"ollama": "`+url+`"}}`)
+	pushWikiPage(p, login, protocol.EnvironmentPage, `{"services": {"ollama": "`+url+`"}}`)
 }
 
 func TestSearchByMeaning(t *testing.T) {
@@ -51,7 +45,7 @@ func TestSearchByMeaning(t *testing.T) {
 	pushOllama(p, p.Admin, ollama.URL)
 	p.Push(p.Admin, ocxtest.Forum("bob", "", "automobile"))
 	p.Do("ticket", "Broken", "car")
-	pushPage(p, p.Admin, "Garage", "car")
+	pushWikiPage(p, p.Admin, "Garage", "car")
 	forum := p.AddUser("forum", "2")
 	wordsOnly := func(why string, args ...string) string {
 		t.Helper()

@@ -45,6 +45,14 @@ func TestABadAnswerIsNamed(t *testing.T) {
 	}
 }
 
+func TestAModelForChatIsRefused(t *testing.T) {
+	ollama := meaningtest.New(t)
+	ollama.Instead(answer(http.StatusOK, `{"capabilities":["completion"],"embeddings":[[1]]}`))
+	if err := (Model{"talker", ollama.URL}).Check(t.Context()); err == nil || !strings.Contains(err.Error(), "not an embedding model") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAVectorKeepsItsCosines(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 100 {

@@ -22,7 +22,7 @@ const indexSchema = `
 		trouble TEXT NOT NULL);
 	INSERT INTO state VALUES (0, '', NULL, NULL, '');
 	CREATE TABLE item(
-		id INTEGER PRIMARY KEY AUTOINCREMENT, -- a new version gets a new one
+		id INTEGER PRIMARY KEY,
 		kind TEXT NOT NULL, name TEXT NOT NULL, version TEXT NOT NULL,
 		due INTEGER NOT NULL DEFAULT 1,
 		UNIQUE(kind, name));

@@ -17,7 +17,8 @@
 //   - Only the kinds that the reader may see are ranked, so the others do not show even as gaps.
 //   - All vectors come from one model. A name can be given other weights, so every request also
 //     embeds a fixed probe, and the index is emptied when the probe's vector moves.
-//   - Several processes may update at once. They repeat each other's work, and spoil none.
+//   - A lock lets one update run at a time, in any process. Searches do not wait for it, and may empty the
+//     index under it; it then starts again.
 package meaning
 
 import (

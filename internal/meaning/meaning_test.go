@@ -196,7 +196,6 @@ func TestUpdatesAtOnce(t *testing.T) {
 		p.thread("Post", strings.Repeat("car ", i+1))
 	}
 	p.push()
-	p.status() // Makes the file.
 	var updates sync.WaitGroup
 	for range 3 {
 		updates.Go(func() {
@@ -206,6 +205,9 @@ func TestUpdatesAtOnce(t *testing.T) {
 		})
 	}
 	updates.Wait()
+	if sent := slices.DeleteFunc(p.ollama.Inputs(), func(input string) bool { return input == probe }); len(sent) != 2*batchSize+1 {
+		t.Errorf("Ollama was sent %d texts, so some more than once", len(sent))
+	}
 	if s := p.status(); s != (Status{Filled: true, Indexed: 2*batchSize + 1}) || p.vectors() != s.Indexed {
 		t.Errorf("the status is %+v, with %d vectors", s, p.vectors())
 	}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"ocx/internal/record"
 	"ocx/internal/retry"
+	"ocx/internal/root"
 	"ocx/internal/store"
 )
 
@@ -77,8 +79,17 @@ type entry struct {
 
 func (e *entry) columns() []any { return []any{&e.id, &e.kind, &e.name, &e.version} }
 
-// run starts again if the model changes under it, but not for ever: one address can have two behind it.
 func (u *updater) run(ctx context.Context) error {
+	if _, err := ModelOf(ctx, u.record); err != nil {
+		return err
+	}
+	// Whoever holds the lock is doing the same work, and each of its requests is bounded.
+	unlock, err := root.LockAny(ctx, filepath.Join(record.Folder(u.record.Repo.Path), "meaning.lock"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	// It starts again if the model changes under it, but not for ever: one address can have two behind it.
 	if err := u.pass(ctx); !errors.Is(err, errEmptied) {
 		return err
 	}
@@ -107,7 +118,6 @@ func (u *updater) pass(ctx context.Context) (err error) {
 // compare drops the items that no longer stand, and enters the new ones as due.
 func (u *updater) compare(ctx context.Context) error {
 	defer func(start time.Time) { u.listing = time.Since(start) }(time.Now())
-	// In this order, what another update enters meanwhile is not taken for gone.
 	entries, err := store.Rows(ctx, u.db, (*entry).columns, `SELECT id, kind, name, version FROM item`)
 	if err != nil {
 		return err
@@ -129,7 +139,7 @@ func (u *updater) compare(ctx context.Context) error {
 			return err
 		}
 		for it, version := range fresh {
-			if err := store.Exec(ctx, tx, `INSERT OR IGNORE INTO item(kind, name, version) VALUES (?, ?, ?)`, it.kind, it.name, version); err != nil {
+			if err := store.Exec(ctx, tx, `INSERT INTO item(kind, name, version) VALUES (?, ?, ?)`, it.kind, it.name, version); err != nil {
 				return err
 			}
 		}
@@ -175,7 +185,7 @@ func (u *updater) enter(ctx context.Context, e entry) (wanted []piece, err error
 	}
 	err = u.write(ctx, func(tx store.Conn) error {
 		for _, p := range pieces {
-			if err := store.Exec(ctx, tx, `INSERT OR IGNORE INTO piece SELECT id, ? FROM item WHERE id = ?`, p.sum(), e.id); err != nil {
+			if err := store.Exec(ctx, tx, `INSERT OR IGNORE INTO piece VALUES (?, ?)`, e.id, p.sum()); err != nil {
 				return err
 			}
 			has, err := store.One[bool](ctx, tx, `SELECT 1 FROM vector WHERE sum = ?`, p.sum())
@@ -221,7 +231,7 @@ func (u *updater) embed(ctx context.Context, batch []piece) error {
 	}
 	return u.write(ctx, func(tx store.Conn) error {
 		for i, p := range batch {
-			err := store.Exec(ctx, tx, `INSERT OR IGNORE INTO vector SELECT sum, nullif(?, x'') FROM piece WHERE sum = ? LIMIT 1`, []byte(vectors[i]), p.sum())
+			err := store.Exec(ctx, tx, `INSERT OR IGNORE INTO vector VALUES (?, nullif(?, x''))`, p.sum(), []byte(vectors[i]))
 			if err != nil {
 				return err
 			}

@@ -1,4 +1,4 @@
-// Package meaningtest is a scripted Ollama that answers /api/embed on loopback.
+// Package meaningtest is a scripted Ollama that answers /api/embed and /api/show on loopback.
 //
 // Its model counts words, so two texts are near just as far as they share some. The first few hundred
 // words get a dimension each, and later ones share those. A pair of [Synonyms] has one to itself.
@@ -88,12 +88,14 @@ func (o *Ollama) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewEncoder(w).Encode(map[string]any{key: value}) // The client will say what it missed.
 	}
 	switch err := json.NewDecoder(r.Body).Decode(&request); {
-	case r.Method != http.MethodPost || r.URL.Path != "/api/embed":
+	case r.Method != http.MethodPost || r.URL.Path != "/api/embed" && r.URL.Path != "/api/show":
 		http.NotFound(w, r)
 	case err != nil:
 		answer(http.StatusBadRequest, "error", err.Error())
 	case !strings.HasPrefix(request.Model, Model):
 		answer(http.StatusNotFound, "error", "no such model")
+	case r.URL.Path == "/api/show":
+		answer(http.StatusOK, "capabilities", []string{"embedding"})
 	case strings.Contains(strings.Join(request.Input, " "), Poison):
 		answer(http.StatusBadRequest, "error", "the embedding is not a number")
 	default:
