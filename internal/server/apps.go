@@ -69,9 +69,10 @@ func (s *Server) answerAsApp(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Cache-Control", "private, no-cache") // It may depend on who asks.
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	if !settings.Scripts {
-		// The page is on the project's origin, where a script or a form would act as the visitor.
+		// The page is on the project's origin, where a script, a form or a hidden frame would act as the visitor.
 		own := strings.TrimSuffix(baseURL(r), req.Prefix) + req.Base
-		w.Header().Add("Content-Security-Policy", "sandbox allow-same-origin allow-forms allow-popups allow-downloads; form-action "+own+" "+own+"/")
+		w.Header().Add("Content-Security-Policy", "sandbox allow-same-origin allow-forms allow-popups allow-downloads; "+
+			"form-action "+own+" "+own+"/; frame-src 'none'; object-src 'none'")
 	}
 	w.WriteHeader(reply.Status)
 	_, _ = w.Write(reply.Body) // A visitor who has gone cannot be told.
