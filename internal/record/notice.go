@@ -45,6 +45,9 @@ func (x *indexer) enterMishap(ctx context.Context, p Post, m protocol.Message) e
 	if err != nil || run.State.Phase == protocol.Over && parent.Session && parent.Ends && parent.State.Phase != protocol.Over {
 		return err
 	}
+	if trial, err := x.beganOnTrial(ctx, e.Started); trial || err != nil { // Its battery tells of it.
+		return err
+	}
 	x.touched[anyNotice] = true
 	mishap := Mishap{
 		Seq: p.Seq, Ended: p.Hash, Time: p.Time, Run: run.Hash, Place: run.Place,

@@ -40,6 +40,23 @@ func (v view) isTrial(ctx context.Context, c Checkin, a *artifact.Artifact) (boo
 	return true, nil
 }
 
+// beganOnTrial reports whether the `started` with that hash is of a run on a trial's check-in.
+func (v view) beganOnTrial(ctx context.Context, started string) (bool, error) {
+	if started == "" {
+		return false, nil
+	}
+	a, err := v.read(ctx, started)
+	if a == nil {
+		return false, err
+	}
+	m := messageOf(a).Started
+	if m == nil {
+		return false, nil
+	}
+	c, _, err := v.checkin(ctx, m.Values.Checkin)
+	return c.Trial, err
+}
+
 // NewTechnote composes a version of the tech-note with that id, after the version replaces, if there is one.
 func (r *Record) NewTechnote(s authority.Sender, id, replaces, title, text string) *artifact.Artifact {
 	now := r.pusher.now()
