@@ -1,6 +1,7 @@
 package battery
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -128,7 +129,7 @@ func (b *Battery) attend(ctx context.Context, hash string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return "Run " + protocol.Short(hash) + " has not started: " + placement.Why(run), nil
+	return "Run " + protocol.Short(hash) + " waits " + cmp.Or(placement.Why(run), "for its node") + ".", nil
 }
 
 func (b *Battery) stop(ctx context.Context, run record.Run) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ocx/internal/chat"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/tool"
@@ -219,6 +220,7 @@ func (e ending) excuse(l protocol.Layers) (why string, noModel bool) {
 	switch {
 	case !e.ran():
 		return "its run " + e.String(), false
+	case chat.IsBrokenCall(e.Why): // The server failed, but at what the model wrote.
 	case len(l.Process.Services) > 0 && unanswered:
 		return "the model never answered, and its run " + e.String(), true
 	case e.Outcome != protocol.AtLimit && e.Why != "": // The gate saw its last model call fail.
