@@ -9,6 +9,7 @@ import (
 
 	"ocx/internal/protocol"
 	"ocx/internal/record"
+	"ocx/internal/tool"
 )
 
 // patience is how long a step waits for a run before it tells the caller what it is waiting for.
@@ -115,6 +116,7 @@ func (b *Battery) attend(ctx context.Context, hash string) (string, error) {
 	if run.State.Phase == protocol.Paused { // To resume it would give the model a second go.
 		return "", b.stop(ctx, run)
 	}
+	defer tool.Waiting(ctx)()
 	select {
 	case <-moved:
 		return "", nil
