@@ -59,7 +59,7 @@ func ReadCredentials(path string) (Credentials, error) {
 		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s has version %d, and this OCX knows only version %d",
 			path, file.Version, credentialsVersion).WithFix("upgrade OCX")
 	case err != nil:
-		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s is not a JSON object of strings", path).WithFix(shape)
+		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s is not a JSON object of strings, with a whole number for any version", path).WithFix(shape)
 	case file.Login == "" || file.Password == "" && file.Code == "":
 		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s lacks a login or a password", path).WithFix(shape)
 	case file.Pending():

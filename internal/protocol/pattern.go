@@ -71,6 +71,9 @@ func lastJSONBlock(page string) (words, block string, line int, err error) {
 		}
 		i += 1 + length
 	}
+	if line == 0 && strings.Contains(page, "\r```") {
+		return "", "", 0, errors.New("its lines end in CR alone; save it with LF or CRLF")
+	}
 	if line == 0 {
 		return "", "", 0, errors.New("it holds no JSON; put it between a line of ```json and a line of ```")
 	}

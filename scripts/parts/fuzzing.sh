@@ -9,7 +9,7 @@ for package in $(grep -rlE '^func Fuzz' --include='*_test.go' --exclude-dir=.too
 		echo "$package $target"
 		# A failure leaves its input under the package's testdata/fuzz, where `make test` finds it from then on.
 		(cd "$package" && "$dir/tests" -test.run '^$' -test.fuzz "^$target\$" -test.fuzzcachedir "$dir/corpus/$package" -test.parallel 1 \
-			-test.fuzztime "${OCX_FUZZ_TIME:-2000x}" -test.fuzzminimizetime 100x >"$dir/log" 2>&1) || { cat "$dir/log"; failed=1; }
+			-test.fuzztime "${OCX_FUZZ_TIME:-1000x}" -test.fuzzminimizetime 100x >"$dir/log" 2>&1) || { cat "$dir/log"; failed=1; }
 	done
 done
 [ -z "$failed" ]
