@@ -51,7 +51,7 @@ func TestAgentWaitsForApprovalOnItsTerminal(t *testing.T) {
 	defer a.explain()
 	a.script("the-task", modeltest.Step{Shell: "touch unapproved.txt"})
 	a.send("Do the-task.", "--with", "approval=ask")
-	a.said("touch unapproved.txt")
+	ocxtest.Contains(t, nthQuestion(t, a.Project, a.run, 1).Words, "touch unapproved.txt", "2. Yes")
 	if activity, results := a.status().Activity, a.asked("the-task").Results(); activity != protocol.Blocked || len(results) > 0 {
 		t.Errorf("the run is %s and its command gave %q, want it blocked before the command", activity, results)
 	}

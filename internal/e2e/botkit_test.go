@@ -21,13 +21,13 @@ import (
 func kitProject(t *testing.T) *ocxtest.Project {
 	t.Helper()
 	p := ocxtest.Up(t)
-	layers := p.SignedIn(`cat - /etc/kit/instructions /etc/kit/skills/*/SKILL.md; touch /etc/kit/instructions 2>/dev/null || echo is read-only`,
+	layers := p.SignedIn(`cat - /etc/kit/instructions /etc/kit/skills/*/SKILL.md memory/* talk/here/* 2>/dev/null; touch /etc/kit/instructions 2>/dev/null || echo is read-only`,
 		"process.session=true", "process.deliveries=start", "process.reply=stdout", `process.hears=["*"]`,
 		`parameters.approval={"default":"auto","ordered":true,"choices":["auto"]}`)
 	layers.Process.Command = append(layers.Process.Command, "$$with:approval$$")
 	p.SavePattern("run/mirror", layers)
 	p.Do("wiki-edit", "bot/harness/mirror", "", `{"version": 1, "pattern": "run/mirror", "conversation": "$$workspace$$/talk",
-		"instructions": "/etc/kit/instructions", "skills": "/etc/kit/skills"}`)
+		"instructions": "/etc/kit/instructions", "skills": "/etc/kit/skills", "transcripts": {"find": ".mirror/*/*.jsonl", "into": "here", "cwd": "/here"}}`)
 	return p
 }
 
@@ -106,7 +106,8 @@ func TestABotEquipsOnlyItselfAndLeavesCaches(t *testing.T) {
 	says(t, p, "health", "api is retired", "rm -r "+root.Dir(p.Root).Caches())
 }
 
-func TestGroomingOutlastsAClear(t *testing.T) {
+// Changes of the clocks are in protocol's TestNextTick and TestDueTick.
+func TestFleetFault8ADailyJobOutlastsAClearAndARestart(t *testing.T) {
 	t.Parallel()
 	p := kitProject(t)
 	p.Stops(tool.NotFound, "no manager", "groom", "--on")
@@ -133,6 +134,14 @@ func TestGroomingOutlastsAClear(t *testing.T) {
 	startedBy(t, p, "unpause", "manager/grooming")
 	ocxtest.Contains(t, p.Said(run, protocol.TickLine(last)).Text, "name: grooming")
 
+	// A restart keeps the schedule, and does not make that pass again.
+	ocxtest.WaitFor(t, "the pass to end", func() bool { cursor, _ = file.Load(); return cursor.Ticked.After(last) })
+	next := startedBy(t, p, "restart", "manager/grooming")
+	ocxtest.WaitFor(t, "its next run", func() bool { cursor, _ = file.Load(); return cursor.Run == next })
+	if cursor.Schedule.Zone != "Asia/Tokyo" || !cursor.Ticked.After(last) {
+		t.Errorf("after a restart, the cursor is %+v", cursor)
+	}
+
 	p.Do("groom", "--off")
 	says(t, p, "groom --now", "is off", "Asked for a pass")
 	p.Said(run, `Make a grooming pass now."`)
@@ -144,6 +153,10 @@ func TestFleetImport(t *testing.T) {
 	p.Write("kit/rules/house.md", "Wipe your feet.")
 	p.Write("kit/skills/deploy/SKILL.md", "Deploy on Monday.")
 	p.Write("kit/bots/api/bot.yaml", "harness: mirror\nrules: [house]\nskills: [deploy]\nsessions:\n- {name: main, extra_args: [--add-dir, /]}\n")
+	p.Write("kit/bots/api/memory/MEMORY.md", "The API is slow on Fridays.")
+	p.Write("kit/bots/api/sessions.yaml", "sessions:\n  main: {session: abc-1, history: []}\n")
+	p.Write(".mirror/old/abc-1.jsonl", `{"cwd": "/home/me/bots/api", "text": "We spoke of owls."}`)
+	p.Write("kit/bots/web/sessions.yaml", "sessions:\n  main: {session: gone-2}\n")
 	p.Write("kit/bots/web/bot.yaml", "harness: claud\n")
 	p.Write("kit/bots/zed/bot.yaml", "name: admin\nharness: mirror\n")
 	blobs := func() string { return fmt.Sprint(p.Query("SELECT count(*) FROM blob")) }
@@ -156,11 +169,12 @@ func TestFleetImport(t *testing.T) {
 		t.Error("a refused import or a dry run wrote something")
 	}
 
-	says(t, p, "fleet import kit", "Brought in api, web, zed.", "--add-dir=/")
+	says(t, p, "fleet import kit", "Brought in api, web, zed.", "--add-dir=/", "api/memory, api/talk.main.0", "has the id gone-2")
 	before = blobs()
-	if says(t, p, "fleet import kit", "No bot is new."); blobs() != before {
+	if says(t, p, "fleet import kit", "No bot is new.", "api/memory: the bot has that already"); blobs() != before {
 		t.Error("a second import wrote something")
 	}
 	says(t, p, "health", "ocx fleet up --bot api --session main", "web/main would be refused", "ocx secret anthropic")
-	ocxtest.Contains(t, p.Said(startedBy(t, p, "fleet", "up", "--bot", "api"), "is read-only").Text, "Wipe your feet.", "Deploy on Monday.")
+	ocxtest.Contains(t, p.Said(startedBy(t, p, "fleet", "up", "--bot", "api"), "is read-only").Text, "Wipe your feet.", "Deploy on Monday.",
+"slow on Fridays", `{"cwd":"/here", "text": "We spoke of owls."}`)
 }

@@ -12,15 +12,14 @@ import (
 	"ocx/internal/fleet"
 	"ocx/internal/fossil/artifact"
 	"ocx/internal/ocxtest"
-	"ocx/internal/protocol"
 	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/tools/bots"
 )
 
 // parrot stands for an agent. It adds each line to its conversation, runs what stands between DO: and
-// :OD, and answers with the output.
-const parrot = `read -r line; printf '%s\n' "$line" >>~/talk/lines
+// :OD in the last, and answers with the output.
+const parrot = `line=$(tee -a ~/talk/lines | tail -1)
 script=$(printf '%s\n' "$line" | sed -n 's/.*DO:\(.*\):OD.*/\1/p')
 eval "${script:-echo Noted.}" 2>&1; true`
 
@@ -128,12 +127,26 @@ func (f *flock) prints(seat, script, want string) {
 	}
 }
 
-// closing waits for the server to close a question, and returns its note.
+// nthQuestion waits for the nth question in a run's thread.
+func nthQuestion(t *testing.T, p *ocxtest.Project, run string, n int) ocxtest.Post {
+	t.Helper()
+	var questions []ocxtest.Post
+	ocxtest.WaitFor(t, "a question", func() bool {
+		questions = slices.DeleteFunc(p.Posts(run), func(p ocxtest.Post) bool { return p.Question == nil })
+		return len(questions) >= n
+	})
+	return questions[n-1]
+}
+
+// closing waits for the server or the node to close its question, and returns its note.
 func (f *flock) closing(question string) (note string) {
 	f.t.Helper()
 	ocxtest.WaitFor(f.t, "the question to be closed", func() bool {
-		for _, p := range f.Reports(question, protocol.KindDecision) {
-			if p.Sender == "ocx-server" {
+		asker := ""
+		for _, p := range f.Posts(question) {
+			if p.Hash == question {
+				asker = p.Sender
+			} else if p.Re == question && p.Sender == asker {
 				note = p.Decision.Note
 			}
 		}

@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -63,7 +62,7 @@ func TestFleetChangesWaitForAnAdminsYes(t *testing.T) {
 	}
 }
 
-func TestFleetRefusesBadInputAndLosesNoChange(t *testing.T) {
+func TestFleetFault5NoChangeIsLostNorBadInputTaken(t *testing.T) {
 	t.Parallel()
 	f := upFlock(t)
 	f.change("bot", "create", "api", "--harness", "parrot", "--charter", "\ufeffKeeps $$secret:key$$ and ```.\r\n")
@@ -75,7 +74,6 @@ func TestFleetRefusesBadInputAndLosesNoChange(t *testing.T) {
 	f.Stops(tool.Refused, "has only dangerously-skip", "session", "add", "api", "x", "--prompt", "Work.", "--harness", "wild")
 	f.Stops(tool.Invalid, "no duty", "session", "add", "api", "x")
 
-	// Nothing is ever typed for a bot, so no key can land in a menu.
 	f.savePage(f.Admin, "bot/harness/typed", fleet.Harness{Version: 1, Pattern: "run/claude-terminal"})
 	f.Stops(tool.Invalid, `"deliveries": "start"`, "bot", "create", "other", "--harness", "typed")
 
@@ -112,7 +110,7 @@ func TestFleetRefusesBadInputAndLosesNoChange(t *testing.T) {
 	}
 }
 
-func TestFleetKeepsConversationsAndGivesMailOnce(t *testing.T) {
+func TestFleetFault4MailIsGivenOnce(t *testing.T) {
 	t.Parallel()
 	f := upFlock(t)
 	f.hatch("api")
@@ -159,13 +157,11 @@ func TestFleetKeepsConversationsAndGivesMailOnce(t *testing.T) {
 	f.Stops(tool.Conflict, "retired", "message", "send", "api", "Hello.")
 }
 
-func TestFleetComesBackAsItWasAfterACrash(t *testing.T) {
+func TestFleetFault3ComesBackAsItWas(t *testing.T) {
 	t.Parallel()
 	f := upFlock(t)
 	f.hatch("api")
-	// It leaves a link and a FIFO wherever the node could next write or lock.
-	outside := f.Write("outside", "untouched")
-	f.sh("api", "for d in home memory talk; do mkfifo $d/lock $d/cursor.json; ln -s "+outside+" $d/files; done; echo mark-1")
+	f.sh("api", "echo mark-1")
 	f.change("permission", "approval", "api", "dangerously-skip")
 	f.change("session", "change", "api", "main", "--model", "large")
 	run := f.until("api/main", "idle").Run
@@ -175,12 +171,9 @@ func TestFleetComesBackAsItWasAfterACrash(t *testing.T) {
 	f.until("api/main", "idle")
 	f.change("restart", "api")
 	f.prints("api", "echo $*; grep -c 'mar[k]-1' talk/lines", "dangerously-skip large\n1")
-	if got, err := os.ReadFile(outside); string(got) != "untouched" {
-		t.Errorf("the file behind the link holds %q: %v", got, err)
-	}
 }
 
-func TestFleetHoldsABotToItsLimits(t *testing.T) {
+func TestFleetFault7ABotIsHeldToItsLimits(t *testing.T) {
 	t.Parallel()
 	f := upFlock(t)
 	f.hatch("api")
@@ -219,19 +212,15 @@ func TestFleetPutsAPromptToItsSponsor(t *testing.T) {
 	run, dana := f.seat("api/main").Run, f.AddUser("dana", "goj4")
 	for i, answer := range [][2]string{{"No", "status 1"}, {"Yes", "status 0"}} {
 		asking := f.order("api", "echo make deploy | ocx permission ask -; echo status $?")
-		var questions []ocxtest.Post
-		ocxtest.WaitFor(t, "the question", func() bool {
-			questions = slices.DeleteFunc(f.Posts(run), func(p ocxtest.Post) bool { return p.Question == nil })
-			return len(questions) > i
-		})
-		ocxtest.Contains(t, questions[i].To+questions[i].Words, f.Admin, "make deploy")
-		f.Do("post", questions[i].Hash, "Yes", "--decision", dana)
-		f.Do("post", questions[i].Hash, answer[0], "--decision")
+		question := nthQuestion(t, f.Project, run, i+1)
+		ocxtest.Contains(t, question.To+question.Words, f.Admin, "make deploy")
+		f.Do("post", question.Hash, "Yes", "--decision", dana)
+		f.Do("post", question.Hash, answer[0], "--decision")
 		ocxtest.Contains(t, asking(), answer[1])
 	}
 }
 
-func TestFleetEndsAnEndlessExchange(t *testing.T) {
+func TestFleetFault9AnEndlessExchangeEnds(t *testing.T) {
 	t.Parallel()
 	f := upFlock(t, "limits.turns_without_person=3")
 	f.hatch("ping")

@@ -163,7 +163,7 @@ func TestTerminalBlocked(t *testing.T) {
 	t.Parallel()
 	n := upDeep(t)
 	run := n.standIn(`say idle; take; say working; echo 'Run **rm**?'; say blocked; head -c 1 > answer; say done; take; sleep 999`)
-	note := n.Said(run, "is blocked")
+	note := nthQuestion(t, n.Project, run, 1)
 	ocxtest.Contains(t, note.Text, "\n    Run **rm**?", "`ocx attach "+protocol.Short(run)+"`")
 	n.awaitStanding(run, "blocked")
 	n.Do("post", run, "held")
@@ -172,11 +172,14 @@ func TestTerminalBlocked(t *testing.T) {
 	if answer := n.read(run, "answer"); answer != "y" {
 		t.Errorf("the question was answered %q", answer)
 	}
+	if closing := n.Nth(note.Hash, protocol.KindDecision, 1); !closing.Decision.Withdrawn {
+		t.Errorf("the question was closed with %q", closing.Text)
+	}
 	n.Do("stop", run)
 	n.ends(run, 1, "stopped")
 	notes := 0
 	for _, post := range n.Posts(run) {
-		notes += strings.Count(post.Text, "is blocked")
+		notes += strings.Count(post.Words, "is blocked")
 	}
 	if notes != 1 {
 		t.Errorf("the screen was posted %d times", notes)
@@ -187,7 +190,7 @@ func TestTerminalNeverIdle(t *testing.T) {
 	t.Parallel()
 	n := upDeep(t)
 	run := n.standIn(`echo 'Trust this folder?'; head -c 1 > answer; say idle; take`)
-	ocxtest.Contains(t, n.Said(run, "is blocked").Text, "    Trust this folder?")
+	ocxtest.Contains(t, nthQuestion(t, n.Project, run, 1).Words, "    Trust this folder?")
 	n.awaitStanding(run, "blocked")
 	s := n.sit("attach", run)
 	s.press("1")

@@ -16,6 +16,8 @@
 // server's login sends them. Each replaces the one before, and inherits its unread mail. A run states its
 // whole sandbox, so it comes back the same after a crash, and a change holds from the next run on.
 //
+// Mail that comes before a seat's first run begins that thread itself: see [Mailbox].
+//
 // A run's layers are its harness's pattern, and what the [Harness] and the bot add to that. The
 // instructions file and the skill folders are the bot's [Kit], which goes into the run as read-only created
 // files, each where the harness looks. So the node needs nothing but the run.
@@ -60,6 +62,7 @@ type Bot struct {
 	Programs     []string                    `json:"programs,omitempty"`
 	Hosts        []string                    `json:"hosts,omitempty"`
 	Services     map[string]protocol.Service `json:"services,omitempty"`
+	Repositories map[string]Repository       `json:"repositories,omitempty" doc:"further ones, by the name of their folder"`
 	TempRoles    map[string]Role             `json:"temp_roles,omitempty"`
 
 	Paused   bool               `json:"paused,omitempty"`
@@ -76,6 +79,7 @@ type Session struct {
 	Context   int      `json:"context,omitempty" doc:"in tokens"`
 	Approval  string   `json:"approval,omitempty"`
 	ExtraArgs []string `json:"extra_args,omitempty"`
+	Terminal  bool     `json:"terminal,omitempty" doc:"it is one long process that a person can attach to, and not one for each post"`
 
 	Schedule *protocol.Schedule `json:"schedule,omitempty" doc:"when it is given a tick"`
 
@@ -138,7 +142,7 @@ func Parse(name, page string) (Bot, error) {
 	if b.Version != Version {
 		return b, fmt.Errorf("its version is %d, and this release of OCX reads %d", b.Version, Version)
 	}
-	for _, name := range slices.Concat([]string{name}, slices.Collect(maps.Keys(b.Sessions)), slices.Collect(maps.Keys(b.TempRoles))) {
+	for _, name := range slices.Concat([]string{name}, slices.Collect(maps.Keys(b.Sessions)), slices.Collect(maps.Keys(b.TempRoles)), slices.Collect(maps.Keys(b.Repositories))) {
 		if err := CheckName(name); err != nil {
 			return b, err
 		}

@@ -19,6 +19,12 @@ const (
 	memoryAt = "$$workspace$$/memory"
 )
 
+// MemoryCache names the cache that a bot's sessions share.
+const MemoryCache = "memory"
+
+// talkCache names the cache of one of a session's conversations.
+func talkCache(session string, number int) string { return fmt.Sprintf("talk.%s.%d", session, number) }
+
 // defaultGrants are every bot's: to mail, to ask, and to commit. Its pattern grants OCX's tools over MCP.
 func defaultGrants() []string {
 	return []string{"Bash(ocx message:*)", "Bash(ocx post:*)", "Bash(ocx roster:*)", "Bash(fossil addremove:*)", "Bash(fossil commit:*)"}
@@ -46,6 +52,9 @@ func (c casting) compose(ctx context.Context, r *record.Record) (protocol.Run, H
 	s := c.session
 	h, err := HarnessOf(ctx, r, s.Harness)
 	if err == nil {
+		h, err = h.forSession(ctx, r, s)
+	}
+	if err == nil {
 		err = h.admits(c.seat.Name, s)
 	}
 	if err != nil {
@@ -70,6 +79,7 @@ func (c casting) compose(ctx context.Context, r *record.Record) (protocol.Run, H
 	for name, service := range c.bot.Services {
 		addService(&run, name, service)
 	}
+	addRepositories(&run, c.bot.Repositories)
 	at := slices.Index(run.Process.Command, "$$"+protocol.VarWith+withApproval+"$$")
 	if at < 0 {
 		return run, h, tool.Errorf(tool.Invalid, "an admin must mend the wiki page %s: its command does not pass the approval level", h.Pattern)
@@ -96,7 +106,7 @@ func addService(run *protocol.Run, name string, service protocol.Service) {
 
 // files returns the text of the session's settings, instructions and skills, by path.
 func (c casting) files(ctx context.Context, r *record.Record, h Harness) (map[string]string, error) {
-	s := settings{Approval: c.session.Approval, Context: c.session.Context, Rules: slices.Concat(defaultGrants(), c.bot.Allow), Folders: []string{"~/home", "~/memory"}}
+	s := settings{Approval: c.session.Approval, Terminal: h.Pattern == h.Terminal, Context: c.session.Context, Rules: slices.Concat(defaultGrants(), c.bot.Allow), Folders: []string{"~/home", "~/memory"}}
 	for _, rule := range s.Rules {
 		command, isCommand := strings.CutPrefix(rule, "Bash(")
 		if prefix, open := strings.CutSuffix(command, ":*)"); isCommand && open {
@@ -108,7 +118,7 @@ func (c casting) files(ctx context.Context, r *record.Record, h Harness) (map[st
 		return nil, err
 	}
 	kit, err := KitOf(ctx, r, c.bot)
-	files[h.Instructions] = c.note + kit.Instructions
+	files[h.Instructions] = c.note + c.bot.repositoryNote() + kit.Instructions
 	for path, text := range kit.Skills {
 		files[h.Skills+"/"+path] = text
 	}
@@ -131,8 +141,8 @@ func Compose(ctx context.Context, r *record.Record, b Bot, session string, numbe
 	// Only one run at a time holds the home, so a new run waits until the one before has gone.
 	run.Workspace = append(run.Steps(),
 		protocol.Step{Step: protocol.StepCache, Name: "home." + session, At: homeAt, Lasting: true},
-		protocol.Step{Step: protocol.StepCache, Name: "memory", At: memoryAt, Shared: true, Lasting: true},
-		protocol.Step{Step: protocol.StepCache, Name: fmt.Sprintf("talk.%s.%d", session, s.Conversation), At: h.Conversation, Lasting: true})
+		protocol.Step{Step: protocol.StepCache, Name: MemoryCache, At: memoryAt, Shared: true, Lasting: true},
+		protocol.Step{Step: protocol.StepCache, Name: talkCache(session, s.Conversation), At: h.Conversation, Lasting: true})
 	run.Seat.Digest = fmt.Sprintf("%.16x", sha256.Sum256([]byte(asJSON(run))))
 	run.Seat.Restarts = s.Restarts
 	return run, check(run)

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
@@ -29,13 +30,16 @@ const (
 // Harness is what the page bot/harness/NAME holds: how to make a bot of the agent that a pattern runs.
 type Harness struct {
 	Version      int                 `json:"version"`
-	Pattern      string              `json:"pattern"`      // a session that takes a turn for each post
-	Conversation string              `json:"conversation"` // the folder in which the agent keeps it
-	Instructions string              `json:"instructions"` // the file that the agent reads unasked
-	Skills       string              `json:"skills"`       // the folder in which it looks for them
-	Context      bool                `json:"context"`      // whether Files can set the size of its context
-	ExtraArgs    []string            `json:"extra_args"`   // regular expressions for those that are safe
-	Files        map[string][]string `json:"files"`        // by path, the lines of a template of settings
+	Pattern      string              `json:"pattern"`              // a session that takes a turn for each post
+	Terminal     string              `json:"terminal"`             // the pattern of one on a terminal, if there is one
+	TerminalAt   []string            `json:"terminal_at"`          // the approval levels that work only there
+	Conversation string              `json:"conversation"`         // the folder in which the agent keeps it
+	Instructions string              `json:"instructions"`         // the file that the agent reads unasked
+	Skills       string              `json:"skills"`               // the folder in which it looks for them
+	Context      bool                `json:"context"`              // whether Files can set the size of its context
+	ExtraArgs    []string            `json:"extra_args"`           // regular expressions for those that are safe
+	Files        map[string][]string `json:"files"`                // by path, the lines of a template of settings
+	Transcripts  Transcripts         `json:"transcripts,omitzero"` // for an import
 
 	name   string
 	page   record.Page // the pattern's
@@ -45,6 +49,7 @@ type Harness struct {
 // settings is what the templates of a harness's files are given.
 type settings struct {
 	Approval string
+	Terminal bool
 	Context  int
 	Rules    []string   // the grants, as they are written
 	Prefixes [][]string // the words of each grant for a command with any further arguments
@@ -74,13 +79,37 @@ func HarnessOf(ctx context.Context, r *record.Record, name string) (Harness, err
 	if err != nil {
 		return h, tool.Errorf(tool.Invalid, "an admin must mend the wiki page %s%s: %w", harnessPrefix, name, err)
 	}
+	return h.load(ctx, r, false)
+}
+
+// forSession returns the harness with the pattern that a session runs.
+func (h Harness) forSession(ctx context.Context, r *record.Record, s Session) (Harness, error) {
+	if !s.Terminal && !slices.Contains(h.TerminalAt, s.Approval) {
+		return h, nil
+	}
+	if h.Pattern = h.Terminal; h.Terminal == "" {
+		return h, tool.Errorf(tool.Invalid, "%s has no pattern for a terminal; give --terminal off", h.name)
+	}
+	return h.load(ctx, r, true)
+}
+
+// load reads the harness's pattern.
+func (h Harness) load(ctx context.Context, r *record.Record, terminal bool) (_ Harness, err error) {
 	if h.page, err = r.TrustedPage(ctx, h.Pattern); err != nil {
 		return h, err
 	}
 	pattern, err := protocol.ParsePattern(h.page.Text)
-	if h.levels = pattern.Parameters[withApproval].Names(); err == nil && (len(h.levels) == 0 || !pattern.Process.TurnPerPost() || pattern.Sandbox == nil) {
-		err = fmt.Errorf(`a bot needs a sandbox, choices of %s, and "deliveries": "start"`, withApproval)
+	switch p := pattern.Process; {
+	case err != nil:
+	case len(pattern.Parameters[withApproval].Choices) == 0 || pattern.Sandbox == nil:
+		err = fmt.Errorf("a bot needs a sandbox, and choices of %s", withApproval)
+	case !terminal && !p.TurnPerPost():
+		err = errors.New(`a harness's pattern needs "deliveries": "start"`)
+	case terminal && (!p.Session || !p.Terminal || p.TerminalReady != "status"):
+		// Without the program's word, a post could be typed into a menu.
+		err = errors.New(`a harness's terminal needs session, terminal and "terminal_ready": "status"`)
 	}
+	h.levels = pattern.Parameters[withApproval].Names()
 	if err != nil {
 		return h, tool.Errorf(tool.Invalid, "an admin must mend the wiki page %s: %w", h.Pattern, err)
 	}

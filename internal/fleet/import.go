@@ -19,6 +19,7 @@ type Import struct {
 	Rules   map[string]string `json:"rules"`
 	Sources map[string]Source `json:"sources"`
 	Bots    map[string]Bot    `json:"bots"`
+	Homes   map[string]string `json:"homes"` // of each bot, the folder that its memory is in
 	LeftOut []string          `json:"left_out"`
 }
 

@@ -68,6 +68,14 @@ func (b Bot) sound(ctx context.Context, r *record.Record, before Bot) error {
 	if b.Retired || b.Paused && !before.Paused {
 		return nil
 	}
+	for name, role := range b.TempRoles {
+		if role == before.TempRoles[name] {
+			continue
+		}
+		if err := b.checkRole(ctx, r, name, role); err != nil {
+			return err
+		}
+	}
 	// A bot with no session yet must still be fit for one.
 	trial := b
 	trial.Sessions = map[string]Session{"session": {Prompt: "None."}}

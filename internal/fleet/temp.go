@@ -139,3 +139,17 @@ func (t Temp) compose(ctx context.Context, r *record.Record, b Bot, maker record
 	run.Limits.Wall, run.Process.Keep.StdoutWhen = role.Wall, "always"
 	return run, check(run)
 }
+
+// checkRole says why no temporary session could be made in a role, if none could.
+func (b Bot) checkRole(ctx context.Context, r *record.Record, name string, role Role) error {
+	if role.Cap < 0 || role.Wall < 0 {
+		return tool.Errorf(tool.Invalid, "the role %s needs a cap and a wall above zero", name)
+	}
+	s := Session{Prompt: "None.", Harness: cmp.Or(role.Harness, b.Harness), Model: role.Model, Effort: role.Effort}
+	h, err := HarnessOf(ctx, r, s.Harness)
+	if err == nil {
+		s.Approval = h.DefaultApproval()
+		_, _, err = casting{bot: b, session: s, seat: protocol.Seat{Name: b.Seat(name)}}.compose(ctx, r)
+	}
+	return err
+}

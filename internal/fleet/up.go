@@ -116,10 +116,17 @@ func start(ctx context.Context, call *tool.Call, s authority.Sender, b Bot, run 
 		return "", err
 	}
 	err = call.Change("start "+run.Seat.Name, func() (err error) {
-		hash, err = r.WriteOnce(ctx, fmt.Sprintf("seat/%s/%s", run.Seat.Name, last.Hash), s, a)
+		hash, err = r.WriteOnce(ctx, seatKey(run.Seat.Name, last.Hash), s, a)
 		return err
 	})
-	return hash, err
+	if err != nil || last.Hash != "" || call.DryRun {
+		return hash, err
+	}
+	if first, err := r.Post(ctx, hash); err != nil || first.Kind == protocol.KindRun {
+		return hash, err
+	}
+	// Mail has begun the thread.
+	return start(ctx, call, s, b, run, record.Run{Run: authority.Run{Hash: hash}, Place: record.Place{ID: hash}})
 }
 
 // post checks a run, and composes the post that sends it: in the seat's thread, if it has one.

@@ -78,6 +78,14 @@ func CompactionNote(post, failure string) string {
 	return "The conversation is not compacted, though " + post + " asked: " + failure
 }
 
+// ReadCompactionNote is the reverse of CompactionNote. Any other text is neither a success nor a failure.
+func ReadCompactionNote(post, text string) (compacted bool, failure string) {
+	if failure, failed := strings.CutPrefix(text, strings.TrimSuffix(CompactionNote(post, " "), " ")); failed {
+		return false, failure
+	}
+	return strings.TrimSpace(text) == CompactionNote(post, ""), ""
+}
+
 func (p Process) checkControls() error {
 	switch c := p.Compact; {
 	case !p.Terminal && (p.InterruptKeys != "" || len(p.Screens) > 0):

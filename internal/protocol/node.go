@@ -109,6 +109,8 @@ type FeedRequest struct {
 	Attempt
 	After     string `json:"after,omitempty"`      // the ID of the last line given; absent for the run itself
 	ForPerson bool   `json:"for_person,omitempty"` // wait until a person has posted after After
+
+	ForInterrupt bool `json:"for_interrupt,omitempty"` // wait for a post that interrupts, and return only that
 }
 
 // Feed is a bounded number of deliveries, in order.
@@ -131,10 +133,11 @@ const (
 
 // Delivery is one line for a session's input.
 type Delivery struct {
-	ID          string `json:"id"`
-	Line        string `json:"line"` // without its newline
-	Cause       Cause  `json:"cause"`
-	PersonAhead bool   `json:"person_ahead,omitempty"` // a person posted later, so turns_without_person does not hold it
+	ID          string  `json:"id"`
+	Line        string  `json:"line"` // without its newline
+	Cause       Cause   `json:"cause"`
+	PersonAhead bool    `json:"person_ahead,omitempty"` // a person posted later, so turns_without_person does not hold it
+	Control     Control `json:"control,omitempty"`
 }
 
 // RunLine returns the first line of every run's input.

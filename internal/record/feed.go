@@ -36,7 +36,7 @@ func (x *indexer) deliver(ctx context.Context, p Post) error {
 			}
 			continue
 		}
-		err = errors.Join(err, x.give(ctx, run, p.Seq, p.Hash, authority.Cause(p.Sender)))
+		err = errors.Join(err, x.give(ctx, run, p.Seq, p.Hash, p.cause()))
 		if person && run.State.Lost {
 			run.State = run.State.OnResume(p.Time)
 			err = errors.Join(err, x.saveRun(ctx, run))
@@ -91,6 +91,9 @@ func (r *Record) Feed(ctx context.Context, node string, req protocol.FeedRequest
 	if err != nil {
 		return protocol.Feed{}, err
 	}
+	if req.ForInterrupt {
+		return r.interruption(ctx, run, after)
+	}
 	var next []protocol.Delivery
 	err = r.waits.until(ctx, req.Run, protocol.LongPoll, func() (_ bool, err error) {
 		next, err = store.Rows(ctx, r.index, func(d *protocol.Delivery) []any { return []any{&d.ID, &d.Cause, &d.PersonAhead} }, `
@@ -106,24 +109,30 @@ func (r *Record) Feed(ctx context.Context, node string, req protocol.FeedRequest
 	})
 	var feed protocol.Feed
 	for size, i := 0, 0; err == nil && i < len(next) && size < feedBytes; i++ {
-		next[i].Line, err = r.line(ctx, req.Run, next[i].ID)
+		err = r.fill(ctx, req.Run, &next[i])
 		feed.Deliveries, size = next[:i+1], size+len(next[i].Line)
 	}
 	return feed, err
 }
 
-func (r *Record) line(ctx context.Context, session, hash string) (string, error) {
-	p, isPost, err := r.view().post(ctx, hash)
+// fill gives a delivery its line and its control.
+func (r *Record) fill(ctx context.Context, session string, d *protocol.Delivery) error {
+	p, isPost, err := r.view().post(ctx, d.ID)
 	if err != nil {
-		return "", err
+		return err
 	} else if !isPost {
-		return r.codeLine(ctx, session, hash)
+		d.Line, err = r.codeLine(ctx, session, d.ID)
+		return err
 	}
-	text, err := r.Text(ctx, hash)
+	text, err := r.Text(ctx, d.ID)
+	if d.Control = p.Control; p.Control != "" {
+		text, _, _ = protocol.Read(text)
+	}
 	if len(text) > protocol.MaxPost {
 		text = text[:protocol.MaxPost] + "\n[cut at the limit of " + protocol.Size(protocol.MaxPost).String() + "]"
 	}
-	return protocol.PostLine(hash, p.Sender.Login, text), err
+	d.Line = protocol.PostLine(d.ID, p.Sender.Login, text)
+	return err
 }
 
 // Undelivered returns how many lines wait for a session after the one it was last given.

@@ -41,6 +41,7 @@ type Post struct {
 	Counts  bool             `json:"counts,omitempty"`  // the message came from someone who may send it, when it could apply
 	Answers string           `json:"answers,omitempty"` // the run whose question it decides, if it is from the user asked
 	Edit    string           `json:"edit,omitempty"`    // the newest version from its sender or an admin
+	Control protocol.Control `json:"control,omitempty"` // of its message, if its sender may give that
 }
 
 // textOf returns what a post or a ticket change says.
@@ -73,7 +74,7 @@ func (x *indexer) enterPost(ctx context.Context, j vault.Judgment, a *artifact.A
 	}
 	m := messageOf(a)
 	p := Post{Seq: j.Seq, Hash: j.Hash, Sender: j.Sender, Time: j.Time, ReplyTo: cmp.Or(a.ReplyTo, a.Field(replyField)), Kind: m.Kind()}
-	if p.Sender.Party == authority.History {
+	if p.Control = controlOf(p.Sender, m); p.Sender.Party == authority.History {
 		// A repository that was once a clone has no true receipts, and history has no authority to borrow.
 		p.Sender.Login, p.Time = a.User, a.Date
 	}

@@ -33,7 +33,7 @@ func (x *indexer) seat(ctx context.Context, run *Run, seat protocol.Seat) error 
 	run.Seat, run.Head = seat, seat.Sponsor
 	last, found, err := x.holder(ctx, seat.Name)
 	if !found {
-		return err
+		return errors.Join(err, x.giveEarlyMail(ctx, *run))
 	}
 	run.Follows, last.Replaced, last.State = last.Hash, true, last.State.OnStop(run.Sender.Login, protocol.Stop{})
 	if seat.Patient {
@@ -41,6 +41,17 @@ func (x *indexer) seat(ctx context.Context, run *Run, seat protocol.Seat) error 
 	}
 	return errors.Join(x.saveRun(ctx, last), x.stopChildren(ctx, last.Hash, run.Sender.Login),
 		store.Exec(ctx, x.db, `UPDATE delivery SET run = ? WHERE run = ?`, run.Hash, last.Hash))
+}
+
+// giveEarlyMail gives a seat's first run the posts that have waited in its thread.
+func (x *indexer) giveEarlyMail(ctx context.Context, run Run) error {
+	early, err := store.Objects[Post](ctx, x.db, `SELECT post FROM post WHERE place = ?1 AND hash != ?1 ORDER BY seq`, run.Place.ID)
+	for _, p := range early {
+		if p.Kind == "" && run.hears(p.Sender) {
+			err = errors.Join(err, x.give(ctx, run, p.Seq, p.Hash, p.cause()))
+		}
+	}
+	return err
 }
 
 func (v view) holder(ctx context.Context, seat string) (Run, bool, error) {
@@ -127,7 +138,7 @@ func (r *Record) Mail(ctx context.Context, run Run) (mail []Post, err error) {
 	for _, p := range posts {
 		if taken, err := r.Vault.Logged(ctx, mailKey(run, p.Hash)); err != nil {
 			return nil, err
-		} else if taken.Key == "" {
+		} else if taken.Key == "" && p.Control != protocol.Compact {
 			mail = append(mail, p)
 		}
 	}

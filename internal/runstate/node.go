@@ -18,7 +18,7 @@ import (
 // CloneCode returns the code that tells this root from other machines signed in as the same node,
 // making it if there is none.
 func CloneCode(ctx context.Context, dir root.Dir) (string, error) {
-	file := File[string](filepath.Join(dir.Runs(), "clone.json"))
+	file := cloneFile(dir)
 	lock, err := Lock(ctx, filepath.Join(dir.Runs(), "clone.lock"))
 	if err != nil {
 		return "", err
@@ -107,4 +107,11 @@ func copyProgram(from, to string) error {
 	}
 	_, err = io.Copy(target, source)
 	return errors.Join(err, target.Chmod(0o755), target.Sync(), target.Close())
+}
+
+// IsNode reports whether a daemon has ever used a root.
+func IsNode(dir root.Dir) bool { return cloneFile(dir).Exists() }
+
+func cloneFile(dir root.Dir) File[string] {
+	return File[string](filepath.Join(dir.Runs(), "clone.json"))
 }

@@ -129,7 +129,7 @@ func (r *rig) awaitStatus(want Status) {
 // refuses checks that a line would not be typed now.
 func (r *rig) refuses(when string) {
 	r.t.Helper()
-	if changed, _ := r.tryTyping(r.t.Context(), "", "too soon"); changed == nil {
+	if changed, _ := r.tryTyping(r.t.Context(), newEntry("", "too soon")); changed == nil {
 		r.t.Fatalf("a line was typed %s", when)
 	}
 }

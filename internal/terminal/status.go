@@ -59,7 +59,7 @@ func (t *Terminal) Status() (Status, <-chan struct{}) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	p := t.program
-	status := Status{State: p.state, Stuck: p.stuck, Screen: p.screen, Drafting: t.draft.length > 0 && t.typists > 0}
+	status := Status{State: p.state, Stuck: p.stuck, Screen: p.screen, Drafting: t.drafting()}
 	switch {
 	case p.stuck:
 		status.State = Blocked

@@ -12,6 +12,7 @@
 //   - Reading the program waits for nothing but the transcript's writer. A slow viewer skips drawings.
 //   - Memory is bounded by the screen's size, whatever the program prints.
 //   - A typed line goes in whole, with no key or answer inside it.
+//   - Keys are pressed unasked only for the state or the screen that they are meant for.
 //
 // A viewer talks to a terminal over any stream of bytes: [Join] is its end, and [Accept] and
 // [Terminal.Show] are the holder's. Holding a terminal needs Linux; joining one does not.
@@ -94,10 +95,14 @@ func (t *Terminal) read() {
 			t.change(t.screen.finish)
 			return
 		}
-		select {
-		case t.stir <- struct{}{}:
-		default:
-		}
+		t.lookAgain()
+	}
+}
+
+func (t *Terminal) lookAgain() {
+	select {
+	case t.stir <- struct{}{}:
+	default:
 	}
 }
 

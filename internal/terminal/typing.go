@@ -36,18 +36,41 @@ const (
 // ErrEnded says that the program ended before it had read a line.
 var ErrEnded = errors.New("the program has ended")
 
-// Type waits until it is safe to type, types a line without its control characters, and returns once
-// the program has read it. Calls must not overlap.
+// Type waits until it is safe to type, types lines without their control characters, and returns once
+// the program has read them. Calls must not overlap.
 //
 // A program that has turned bracketed paste on gets a paste and Enter. The header goes first in that, so
 // that the line cannot be taken for a command, and a newline last, so that no completion takes the
-// Enter. Any other program gets the line alone.
-func (t *Terminal) Type(ctx context.Context, header, line string) error {
+// Enter. Any other program gets the lines alone.
+func (t *Terminal) Type(ctx context.Context, header string, lines ...string) error {
+	e := newEntry(header, lines...)
+	return t.keepTrying(ctx, func() (<-chan struct{}, error) { return t.tryTyping(ctx, e) })
+}
+
+// Command is Type for one of the program's own commands, so nothing is put around it.
+func (t *Terminal) Command(ctx context.Context, line string) error {
+	e := entry{plain: printable(line) + "\n", pasted: printable(line)}
+	return t.keepTrying(ctx, func() (<-chan struct{}, error) { return t.tryTyping(ctx, e) })
+}
+
+// An entry is what to type, for a program that takes no pastes and for one that does.
+type entry struct{ plain, pasted string }
+
+func newEntry(header string, lines ...string) entry {
+	var plain strings.Builder
+	for _, line := range lines {
+		plain.WriteString(printable(line) + "\n")
+	}
+	return entry{plain: plain.String(), pasted: printable(header) + "\n" + plain.String()}
+}
+
+// keepTrying calls try, while the program lives, until it returns nothing to wait for.
+func (t *Terminal) keepTrying(ctx context.Context, try func() (changed <-chan struct{}, err error)) error {
 	for {
 		if err := t.alive(ctx); err != nil {
 			return err
 		}
-		changed, err := t.tryTyping(ctx, printable(header), printable(line))
+		changed, err := try()
 		if changed == nil {
 			return err
 		}
@@ -76,12 +99,19 @@ func printable(text string) string {
 	}, text)
 }
 
+// safe reports whether a line may be typed now. Mu is held.
+func (t *Terminal) safe() bool {
+	return t.program.hold == nil && t.program.state != Working && !t.asking() && !t.drafting()
+}
+
+// drafting reports whether a viewer has a half-written line. Mu is held.
+func (t *Terminal) drafting() bool { return t.draft.length > 0 && t.typists > 0 }
+
 // tryTyping returns what to wait for if now is not the time.
-func (t *Terminal) tryTyping(ctx context.Context, header, line string) (changed <-chan struct{}, err error) {
+func (t *Terminal) tryTyping(ctx context.Context, e entry) (changed <-chan struct{}, err error) {
 	t.writing.Lock()
 	t.mu.Lock()
-	p := &t.program
-	safe := p.hold == nil && p.state != Working && !t.asking() && (t.draft.length == 0 || t.typists == 0)
+	safe := t.safe()
 	abandoned := safe && t.draft.length > 0
 	if abandoned {
 		t.draft = draft{}
@@ -90,7 +120,7 @@ func (t *Terminal) tryTyping(ctx context.Context, header, line string) (changed 
 	changed = t.changed
 	t.mu.Unlock()
 	if safe && !abandoned {
-		return nil, t.enter(ctx, header, line)
+		return nil, t.enter(ctx, e)
 	}
 	defer t.writing.Unlock()
 	if abandoned {
@@ -100,12 +130,12 @@ func (t *Terminal) tryTyping(ctx context.Context, header, line string) (changed 
 }
 
 // enter types a line. It is called with writing held, and lets go of it.
-func (t *Terminal) enter(ctx context.Context, header, line string) error {
-	text, gap := line+"\n", lineGap
+func (t *Terminal) enter(ctx context.Context, e entry) error {
+	text, gap := e.plain, lineGap
 	var hold *time.Timer
 	t.change(func() {
 		if t.pastes() {
-			text = ansi.BracketedPasteStart + header + "\n" + line + "\n" + ansi.BracketedPasteEnd + "\r"
+			text = ansi.BracketedPasteStart + e.pasted + ansi.BracketedPasteEnd + "\r"
 		}
 		if t.program.state != "" {
 			gap = reportedGap

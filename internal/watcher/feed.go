@@ -17,6 +17,7 @@ type feed struct {
 	cursor  runstate.Cursor
 	queue   []protocol.Delivery // fetched, and not yet taken
 	resting protocol.Activity   // what the session is between deliveries
+	urgent  string              // the ID of a post that has interrupted, until it is taken
 
 	timetable *protocol.Timetable // nil without a schedule
 }
@@ -40,9 +41,9 @@ func (w *watcher) openFeed(resting protocol.Activity) (*feed, error) {
 	return f, f.startTicking()
 }
 
-// next waits for the delivery after the cursor, and until no guard holds it. A tick passes posts that
-// are held, and waits only for the day's tokens.
-func (f *feed) next(ctx context.Context) (protocol.Delivery, error) {
+// nextInOrder waits for the delivery after the cursor, and until no guard holds it. A tick passes posts
+// that are held, and waits only for the day's tokens.
+func (f *feed) nextInOrder(ctx context.Context) (protocol.Delivery, error) {
 	limits := f.w.grant.Run.Limits
 	for ctx.Err() == nil {
 		tick, err := f.dueTick(time.Now())
@@ -115,6 +116,9 @@ func (f *feed) hold(ctx context.Context, limit string, until time.Time) error {
 func (f *feed) taken(delivery protocol.Delivery) error {
 	if delivery.Cause == protocol.FromClock {
 		return f.ticked(time.Now())
+	}
+	if delivery.ID == f.urgent {
+		f.urgent = ""
 	}
 	f.cursor, f.queue = advance(f.cursor, delivery, time.Now()), f.queue[1:]
 	return f.save()

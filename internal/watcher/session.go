@@ -2,6 +2,7 @@ package watcher
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,7 +51,7 @@ func (w *watcher) takeTurns(ctx context.Context) error {
 	}
 	if !feed.cursor.Begun {
 		feed.show(protocol.Working, "")
-		if err := w.sessionTurn(ctx, feed, w.firstLine()); err != nil {
+		if err := w.sessionTurn(ctx, feed, protocol.Delivery{Line: w.firstLine()}); err != nil {
 			return err
 		}
 		if err := feed.begun(); err != nil {
@@ -67,7 +68,12 @@ func (w *watcher) takeTurns(ctx context.Context) error {
 		if w.slot, err = w.takeSlot(ctx); err != nil {
 			return err
 		}
-		if err := w.sessionTurn(ctx, feed, delivery.Line); err != nil {
+		if delivery.Control == protocol.Compact {
+			err = w.compact(ctx, delivery, w.compactByCommand)
+		} else {
+			err = w.sessionTurn(ctx, feed, delivery)
+		}
+		if err != nil {
 			return err
 		}
 		if err := feed.taken(delivery); err != nil {
@@ -76,18 +82,27 @@ func (w *watcher) takeTurns(ctx context.Context) error {
 	}
 }
 
-// sessionTurn takes a turn, and tells the thread if it failed. If that was the model's doing, its
-// lines have had no answer, so the next turn is given them again, before its own.
-func (w *watcher) sessionTurn(ctx context.Context, feed *feed, line string) error {
-	from, lines := w.Folder.Stderr().End(), slices.Concat(feed.cursor.Unanswered, []string{line})
-	ended, err := w.turn(ctx, strings.Join(lines, "\n"))
-	if feed.cursor.Unanswered = nil; err != nil || ended.Succeeded() && ended.Why == "" {
+// sessionTurn takes a turn, and tells the thread if it failed. If that was the model's doing, or it was
+// interrupted, its lines have had no answer, so the next turn is given them again, before its own.
+func (w *watcher) sessionTurn(ctx context.Context, feed *feed, d protocol.Delivery) error {
+	from, lines := w.Folder.Stderr().End(), slices.Concat(feed.cursor.Unanswered, []string{d.Line})
+	var ended protocol.Ended
+	err := feed.unlessInterrupted(ctx, d.ID, func(ctx context.Context) (err error) {
+		ended, err = w.turn(ctx, strings.Join(lines, "\n"))
 		return err
-	}
-	if ended.Why != "" {
+	})
+	switch feed.cursor.Unanswered = nil; {
+	case errors.Is(err, errInterrupted):
+		feed.cursor.Unanswered = lines
+		return nil
+	case err != nil || ended.Succeeded() && ended.Why == "":
+		return err
+	case ended.Why != "":
 		feed.cursor.Unanswered = lines
 		return w.reports.note(fmt.Sprintf("Run %s could not answer: %s\n\nNothing is lost: with the next post here, it is given this one again.",
 			w.Run, protocol.Inline(ended.Why)))
+	case w.grant.Run.Seat != nil && slices.Contains(lines, w.firstLine()):
+		feed.cursor.Unanswered = []string{w.firstLine()} // its conversation may not have begun, and must not without the duty
 	}
 	note := fmt.Sprintf("A turn of run %s failed: %s. The session goes on.", w.Run, protocol.Inline(ended.Summary()))
 	_, keep := w.grant.Run.Process.Keep.Sizes()

@@ -3,7 +3,6 @@ package watcher
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"ocx/internal/protocol"
@@ -11,13 +10,8 @@ import (
 	"ocx/internal/terminal"
 )
 
-const (
-	// pasteHeader starts each paste.
-	pasteHeader = "From OCX, as one line of JSON:"
-	// maxScreens is how many screens the thread is shown while a program stays blocked. One with a
-	// clock on it would otherwise never stop.
-	maxScreens = 5
-)
+// pasteHeader starts each paste.
+const pasteHeader = "From OCX, as one line of JSON:"
 
 // useTerminal runs the program on a terminal, and types its lines in.
 func (w *watcher) useTerminal(ctx context.Context) error {
@@ -34,15 +28,7 @@ func (w *watcher) useTerminal(ctx context.Context) error {
 			return err
 		}
 		for {
-			delivery, err := feed.next(ctx)
-			if err != nil {
-				return err
-			}
-			feed.show(protocol.Working, "") // no guard holds it any longer
-			if err := t.Type(ctx, pasteHeader, delivery.Line); err != nil {
-				return err
-			}
-			if err := feed.taken(delivery); err != nil {
+			if err := w.typeNext(ctx, t, feed); err != nil {
 				return err
 			}
 		}
@@ -51,6 +37,30 @@ func (w *watcher) useTerminal(ctx context.Context) error {
 		return err
 	}
 	return ending(ended)
+}
+
+// typeNext types the next delivery once the program is ready for it. If a post interrupts first, it
+// breaks off the program's turn instead.
+func (w *watcher) typeNext(ctx context.Context, t *terminal.Terminal, feed *feed) error {
+	delivery, err := feed.next(ctx)
+	if err != nil {
+		return err
+	}
+	feed.show(protocol.Working, "") // no guard holds it any longer
+	switch err = feed.unlessInterrupted(ctx, "", t.Ready); {
+	case errors.Is(err, errInterrupted):
+		return t.Interrupt(ctx, w.grant.Run.Process.InterruptKeys)
+	case err != nil:
+	case delivery.Control == protocol.Compact:
+		err = w.compact(ctx, delivery, compactByTyping(t))
+	default:
+		err = t.Type(ctx, pasteHeader, append(feed.cursor.Unanswered, delivery.Line)...)
+		feed.cursor.Unanswered = nil
+	}
+	if err != nil {
+		return err
+	}
+	return feed.taken(delivery)
 }
 
 // executeOnTerminal is the rest of execute, for a program with a typist. The terminal's transcript
@@ -70,7 +80,8 @@ func (w *watcher) executeOnTerminal(ctx context.Context, p program, s *streams, 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	s.busy.Go(func() { w.watchTrouble(ctx) })
-	s.busy.Go(func() { w.watchScreen(ctx, t) })
+	s.busy.Go(func() { w.watchStatus(ctx, t) })
+	s.busy.Go(func() { w.watchScreens(ctx, t) })
 	s.busy.Go(func() {
 		defer transcript.Close()
 		if err := p.typist(ctx, t); err != nil && !errors.Is(err, terminal.ErrEnded) {
@@ -93,24 +104,15 @@ func startOnTerminal(box *sandbox.Box, command sandbox.Command, config terminal.
 	return process, terminal.New(process.Terminal(), config), nil
 }
 
-// watchScreen tells the server what the program is doing, and the thread what it is stuck on.
-func (w *watcher) watchScreen(ctx context.Context, t *terminal.Terminal) {
+// watchStatus tells the server what the program is doing.
+func (w *watcher) watchStatus(ctx context.Context, t *terminal.Terminal) {
 	attach := "ocx attach " + protocol.Short(w.Run)
 	var last terminal.Status
-	told := map[string]bool{}
 	for {
 		status, changed := t.Status()
 		if status != last {
 			last = status
 			w.progress.tellOfProgram(activityOf(status, attach))
-		}
-		if !status.Stuck {
-			clear(told)
-		} else if !told[status.Screen] && len(told) < maxScreens {
-			told[status.Screen] = true
-			if err := w.reports.note(blockedNote(w.Run, attach, status.Screen)); err != nil {
-				w.Log.Error("cannot say that the run is blocked", "why", err)
-			}
 		}
 		select {
 		case <-changed:
@@ -131,15 +133,6 @@ func activityOf(status terminal.Status, attach string) (activity protocol.Activi
 		return protocol.Idle, detail
 	}
 	return protocol.Working, detail
-}
-
-func blockedNote(run, attach, screen string) string {
-	shown := "Its screen is blank."
-	if screen != "" {
-		shown = "Its screen:\n\n" + protocol.Quote(screen)
-	}
-	return fmt.Sprintf("Run %s is blocked: it is waiting for an answer at its terminal, and gets no posts until it has one. "+
-		"To answer, run `%s`, or type at the terminal on its page.\n\n%s", run, attach, shown)
 }
 
 // tellOfProgram records what a program on a terminal says of itself. That stands in for the feed's

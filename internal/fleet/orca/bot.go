@@ -52,16 +52,10 @@ func (r *reader) readBot(home string) {
 		}
 		b.Sessions[strings.ToLower(session)] = r.session(home, where+", session "+session, file.Sessions[session])
 	}
-	r.Bots[name] = b
-	for _, entry := range r.entries(home) {
-		switch path.Base(entry) {
-		case "sessions.yaml":
-			r.LeaveOut("%s: the conversations that it lists stay with the harness, and each session starts a new one", entry)
-		case "work":
-			r.LeaveOut("%s: a session works in a checkout, so commit what it needs", entry)
-		case "memory", "MEMORY.md":
-			r.LeaveOut("%s: mail the bot what it should remember: ocx message send %s - < FILE", entry, name)
-		}
+	r.Bots[name], r.Homes[name] = b, home
+	r.decode(home+"/sessions.yaml", &book{}) // It is used later, but must not fail then.
+	if len(r.entries(home+"/work")) > 0 {
+		r.LeaveOut("%s/work: a session works in a checkout, so commit what it needs", home)
 	}
 }
 

@@ -48,7 +48,7 @@ func Read(ctx context.Context, folder string) (fleet.Import, error) {
 	}
 	defer root.Close()
 	r := &reader{files: root.FS(), Import: fleet.Import{
-		Rules: map[string]string{}, Sources: map[string]fleet.Source{}, Bots: map[string]fleet.Bot{},
+		Rules: map[string]string{}, Sources: map[string]fleet.Source{}, Bots: map[string]fleet.Bot{}, Homes: map[string]string{},
 	}}
 	homes := r.entries("bots")
 	if len(homes) == 0 {

@@ -77,6 +77,7 @@ sessions:
 		Shared:  fleet.Shared{Rules: []string{"mail"}},
 		Rules:   map[string]string{"imported-scope": "Stay in api/.\n"},
 		Sources: map[string]fleet.Source{"imported": {Files: map[string]string{"deploy/SKILL.md": "Deploy.\n"}}},
+		Homes:   map[string]string{"api": "bots/Api"},
 		Bots: map[string]fleet.Bot{"api": {
 			Harness: "claude", Charter: "Keeps the API.\nNo more.", Rules: []string{"imported-scope"}, Skills: []string{"imported:deploy", "grooming"},
 			Allow: []string{"Bash(go test:*)"}, TempRoles: map[string]fleet.Role{"tester": {Cap: 2}},
@@ -88,7 +89,7 @@ sessions:
 		t.Error(diff)
 	}
 	holds(t, strings.Join(im.LeftOut, "\n"), "kit:tabs", "source gone", "gone:pdf", "logo.png", "bot-father", `"colour"`, `nightly: the unknown key "mood"`,
-		"kit:obk-tdd", "obk up", "gh with any arguments", "work_dir", "sessions.yaml")
+		"kit:obk-tdd", "obk up", "gh with any arguments", "work_dir")
 }
 
 func TestReadTellsEveryFault(t *testing.T) {

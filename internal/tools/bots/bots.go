@@ -25,8 +25,8 @@ const (
 // Tools returns the tools of the fleet's core, in the order in which they are listed.
 func Tools() []*tool.Tool {
 	return []*tool.Tool{
-		fleetInit, fleetUp, Roster, botCreate, botChange, sessionAdd, sessionChange, sessionClear,
-		pauseTool, unpauseTool, restartTool, retireTool, permissionAllow, permissionDisallow, permissionApproval, permissionAsk,
+		fleetInit, fleetUp, Roster, botCreate, botChange, sessionAdd, sessionChange, sessionClear, sessionCompact, sessionAnswer,
+		pauseTool, unpauseTool, restartTool, retireTool, permissionAllow, permissionDisallow, permissionApproval, permissionRole, permissionAsk,
 		messageSend, messageCheck, tempMake, tempRetire, tempRoles,
 	}
 }

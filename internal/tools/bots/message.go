@@ -20,17 +20,18 @@ var messageSend = tool.Define(tool.Spec{
 }, send)
 
 type sendInput struct {
-	To      string `json:"to" doc:"BOT, BOT/SESSION, or a temporary session's full name"`
-	Text    string `json:"text" text:"true" doc:"what to say, in Markdown"`
-	Subject string `json:"subject,omitempty" doc:"one line"`
-	Wait    bool   `json:"wait,omitempty" doc:"wait for its reply"`
+	To        string `json:"to" doc:"BOT, BOT/SESSION, or a temporary session's full name"`
+	Text      string `json:"text" text:"true" doc:"what to say, in Markdown"`
+	Subject   string `json:"subject,omitempty" doc:"one line"`
+	Interrupt bool   `json:"interrupt,omitempty" doc:"cut its present turn short, so that it reads this now"`
+	Wait      bool   `json:"wait,omitempty" doc:"wait for its reply"`
 }
 
 type sendResult struct {
 	Post  string         `json:"post"`
 	To    string         `json:"to" doc:"the session"`
-	Run   string         `json:"run"`
-	State protocol.Phase `json:"state" doc:"of that run"`
+	Run   string         `json:"run,omitempty" doc:"its newest, if it has ever started"`
+	State protocol.Phase `json:"state,omitempty" doc:"of that run"`
 	URL   string         `json:"url"`
 	talk.Answer
 }
@@ -49,6 +50,9 @@ func send(ctx context.Context, call *tool.Call, in sendInput) (sendResult, error
 		from = own.Seat.Name
 	}
 	heading := "Mail from " + from
+	if in.Interrupt {
+		heading = "Interrupting mail from " + from
+	}
 	switch {
 	case prose(in.Text) == "":
 		return sendResult{}, tool.Errorf(tool.Invalid, "the text is empty")
@@ -61,11 +65,19 @@ func send(ctx context.Context, call *tool.Call, in sendInput) (sendResult, error
 		}
 	}
 	text := protocol.Defuse(fmt.Sprintf("**%s**\n\n%s", protocol.Inline(heading), prose(in.Text)))
+	if in.Interrupt {
+		text = protocol.Message{Control: protocol.Interrupt}.Text(text)
+	}
+	if to.Hash == "" {
+		if to.Place, err = fleet.Mailbox(ctx, call, to.Seat.Name); err != nil || call.DryRun {
+			return sendResult{To: to.Seat.Name}, err
+		}
+	}
 	hash, err := r.Send(ctx, call, s, "mail "+to.Seat.Name, r.NewReply(s, to.Place, to.Place.ID, text))
 	return sendResult{Post: hash, To: to.Seat.Name, Run: to.Hash, State: to.State.Phase, URL: to.Place.URL(call.URL)}, err
 }
 
-// receiver returns the run whose thread holds a session's mail.
+// receiver returns the run whose thread holds a session's mail. For one that has never started, it has only the seat's name.
 func receiver(ctx context.Context, r *record.Record, name string) (record.Run, error) {
 	names := strings.Split(name, "/")
 	b, err := fleet.Read(ctx, r, names[0])
@@ -94,13 +106,13 @@ func receiver(ctx context.Context, r *record.Record, name string) (record.Run, e
 	case len(names) > 2 && (!found || run.State.Phase == protocol.Over):
 		err = tool.Errorf(tool.NotFound, "no temporary session %.200q is at work", name).WithFix("ocx roster %s", b.Name)
 	case !found:
-		err = tool.Errorf(tool.Conflict, "%s has never started, so it has no thread", b.Seat(names[1])).WithFix("ocx fleet up --bot %s", b.Name)
+		run.Seat.Name = b.Seat(names[1])
 	}
 	return run, err
 }
 
 func (r *sendResult) Follow(ctx context.Context, call *tool.Call, remote tool.Remote, in sendInput) (err error) {
-	if in.Wait {
+	if in.Wait && r.Run != "" {
 		call.Progress("Sent. Waiting for %s.", r.To)
 		r.Answer, err = talk.Await(ctx, call, remote, r.Post, []string{r.Run}, true)
 	}
@@ -112,7 +124,7 @@ func (r sendResult) Show(p *tool.Page) {
 		return
 	}
 	p.Good("Mailed %s.", r.To)
-	if r.State == protocol.Paused || r.State == protocol.Over {
+	if r.Run == "" || r.State == protocol.Paused || r.State == protocol.Over {
 		p.Note("It is not running, so the mail waits.")
 	}
 	p.Link(r.URL)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -31,18 +32,20 @@ type rosterResult struct {
 
 // BotStatus is how one bot is.
 type BotStatus struct {
-	Name     string          `json:"name"`
-	Fault    string          `json:"fault,omitempty" doc:"why its page cannot be read"`
-	Charter  string          `json:"charter,omitempty"`
-	Harness  string          `json:"harness,omitempty"`
-	Approval string          `json:"approval,omitempty"`
-	Rules    []string        `json:"rules,omitempty" doc:"its own, besides the defaults"`
-	Skills   []string        `json:"skills,omitempty" doc:"its own, besides the defaults"`
-	Allow    []string        `json:"allow,omitempty"`
-	Programs []string        `json:"programs,omitempty"`
-	Hosts    []string        `json:"hosts,omitempty"`
-	Retired  bool            `json:"retired,omitempty"`
-	Sessions []SessionStatus `json:"sessions"`
+	Name         string          `json:"name"`
+	Fault        string          `json:"fault,omitempty" doc:"why its page cannot be read"`
+	Charter      string          `json:"charter,omitempty"`
+	Harness      string          `json:"harness,omitempty"`
+	Approval     string          `json:"approval,omitempty"`
+	Rules        []string        `json:"rules,omitempty" doc:"its own, besides the defaults"`
+	Skills       []string        `json:"skills,omitempty" doc:"its own, besides the defaults"`
+	Allow        []string        `json:"allow,omitempty"`
+	Programs     []string        `json:"programs,omitempty"`
+	Hosts        []string        `json:"hosts,omitempty"`
+	Repositories []string        `json:"repositories,omitempty"`
+	Roles        []string        `json:"roles,omitempty" doc:"of its temporary sessions"`
+	Retired      bool            `json:"retired,omitempty"`
+	Sessions     []SessionStatus `json:"sessions"`
 }
 
 // SessionStatus is how one session is. A temporary one follows its maker, and has a role.
@@ -53,6 +56,7 @@ type SessionStatus struct {
 	Harness  string            `json:"harness,omitempty"`
 	Model    string            `json:"model,omitempty"`
 	Approval string            `json:"approval,omitempty" doc:"what its page says; for a temporary session, what it has"`
+	Terminal bool              `json:"terminal,omitempty" doc:"its page asks for one"`
 	State    string            `json:"state" doc:"waiting, running, restarting, paused or down"`
 	Activity protocol.Activity `json:"activity,omitempty" doc:"while it runs: working, idle or blocked"`
 	Since    time.Time         `json:"since,omitzero"`
@@ -94,10 +98,11 @@ func botStatus(ctx context.Context, call *tool.Call, b fleet.Bot) (BotStatus, er
 	status := BotStatus{
 		Name: b.Name, Charter: b.Charter, Harness: b.Harness, Approval: b.Approval, Rules: b.Rules, Skills: b.Skills,
 		Allow: b.Allow, Programs: b.Programs, Hosts: b.Hosts, Retired: b.Retired, Sessions: []SessionStatus{},
+		Repositories: slices.Sorted(maps.Keys(b.Repositories)), Roles: slices.Sorted(maps.Keys(b.TempRoles)),
 	}
 	for _, name := range b.SessionNames() {
 		s, _ := b.Session(name) // It is among the names.
-		own := SessionStatus{Name: name, Duty: record.Title(s.Prompt), Harness: s.Harness, Model: s.Model, Approval: s.Approval, State: "down"}
+		own := SessionStatus{Name: name, Duty: record.Title(s.Prompt), Harness: s.Harness, Model: s.Model, Approval: s.Approval, Terminal: s.Terminal, State: "down"}
 		run, found, err := r.Holder(ctx, b.Seat(name))
 		if found && run.State.Phase != protocol.Over {
 			now, err := fleet.Compose(ctx, r, b, name, run.Seat.Number)
@@ -196,8 +201,8 @@ func (b BotStatus) show(p *tool.Page) {
 	}
 	p.Text(b.Charter)
 	p.Field("approval", b.Approval)
-	names := []string{"rules", "skills", "grants", "programs", "hosts"}
-	for i, list := range [][]string{b.Rules, b.Skills, b.Allow, b.Programs, b.Hosts} {
+	names := []string{"rules", "skills", "grants", "programs", "hosts", "repositories", "roles"}
+	for i, list := range [][]string{b.Rules, b.Skills, b.Allow, b.Programs, b.Hosts, b.Repositories, b.Roles} {
 		if len(list) > 0 {
 			p.Field(names[i], strings.Join(list, ", "))
 		}

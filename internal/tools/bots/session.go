@@ -30,6 +30,7 @@ type sessionInput struct {
 	Model    string   `json:"model,omitempty" doc:"a name, or default"`
 	Effort   string   `json:"effort,omitempty" doc:"one that the harness knows, or default"`
 	Context  int      `json:"context,omitempty" doc:"the size of its context, in tokens"`
+	Terminal string   `json:"terminal,omitempty" choices:"on,off" doc:"on: one long process that a person can attach to; off, the default: a process for each post"`
 	ExtraArg []string `json:"extra_arg,omitempty" doc:"--FLAG=VALUE, if the harness lists it as safe; these replace the old ones, and default leaves none"`
 }
 
@@ -43,6 +44,9 @@ func (in sessionInput) onto(s fleet.Session) fleet.Session {
 	}
 	s.Prompt, s.Harness, s.Context = cmp.Or(prose(in.Prompt), s.Prompt), cmp.Or(in.Harness, s.Harness), cmp.Or(in.Context, s.Context)
 	s.Model, s.Effort = pick(in.Model, s.Model), pick(in.Effort, s.Effort)
+	if in.Terminal != "" {
+		s.Terminal = in.Terminal == "on"
+	}
 	if len(in.ExtraArg) > 0 {
 		s.ExtraArgs = without(with(nil, in.ExtraArg...), []string{unset})
 	}
