@@ -41,11 +41,19 @@ func (r *Repo) Users(ctx context.Context) ([]User, error) {
 	return slices.DeleteFunc(users, func(u User) bool { return isCategory(u.Login) }), err
 }
 
-// users returns the four categories and the users that meet a condition.
+// UsersWith returns the users who have a letter of their own, or by way of "reader" or "developer".
+func (r *Repo) UsersWith(ctx context.Context, letter string) ([]User, error) {
+	users, err := r.users(ctx, `cap GLOB ?`, "*[uv"+letter+"]*")
+	return slices.DeleteFunc(users, func(u User) bool { return isCategory(u.Login) || !u.Letters.Any(letter) }), err
+}
+
+// users returns the four categories and the users that meet a condition. Each run adds a user, and given an
+// OR, statistics from when there were few would have SQLite read them all.
 func (r *Repo) users(ctx context.Context, condition string, args ...any) ([]User, error) {
 	users, err := collect(ctx, r.read, func(u *User) []any { return []any{&u.Login, &u.Own} }, `
-		SELECT login, coalesce(cap, '') FROM user
-		WHERE login IN ('nobody', 'anonymous', 'reader', 'developer') OR `+condition+` ORDER BY login`, args...)
+		SELECT login, coalesce(cap, '') FROM (VALUES ('nobody'), ('anonymous'), ('reader'), ('developer')) CROSS JOIN user ON login = column1
+		UNION SELECT login, coalesce(cap, '') FROM user WHERE `+condition, args...)
+	slices.SortFunc(users, func(a, b User) int { return strings.Compare(a.Login, b.Login) })
 	lent := categories{}
 	for _, u := range users {
 		if isCategory(u.Login) {

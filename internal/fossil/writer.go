@@ -108,6 +108,10 @@ func (r *Repo) offerSpare(ctx context.Context) {
 	case r.writers.spare <- w:
 		return
 	case <-time.After(spareLife):
+		select {
+		case <-r.writers.used: // A push that long ago calls for no other.
+		default:
+		}
 	case <-ctx.Done():
 	}
 	_ = w.end() // It has had no request.

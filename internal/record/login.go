@@ -32,12 +32,10 @@ func (r *Record) Sender(ctx context.Context, c tool.Caller) (authority.Sender, e
 
 // Nodes returns the logins that hold N.
 func (r *Record) Nodes(ctx context.Context) ([]string, error) {
-	users, err := r.Repo.Users(ctx)
+	users, err := r.Repo.UsersWith(ctx, "N")
 	var nodes []string
 	for _, u := range users {
-		if u.Letters.Any("N") {
-			nodes = append(nodes, u.Login)
-		}
+		nodes = append(nodes, u.Login)
 	}
 	return nodes, err
 }

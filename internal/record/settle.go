@@ -79,6 +79,9 @@ func (r *Record) explain(ctx context.Context, n unheard) error {
 	return r.index.Change(ctx, `DELETE FROM unheard WHERE run = ? AND post = ?`, n.run, n.post)
 }
 
+// tuneEvery is how often Follow looks whether the repository has outgrown its statistics.
+const tuneEvery = time.Minute
+
 // Follow keeps the record caught up and settled until ctx ends, whoever writes to the repository.
 func (r *Record) Follow(ctx context.Context, log *slog.Logger) {
 	written, err := closedAfterWriting(ctx, r.Repo.Path)
@@ -88,11 +91,14 @@ func (r *Record) Follow(ctx context.Context, log *slog.Logger) {
 	// The tick catches a writer that keeps the file open, and retries what failed.
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
-	for settle, failure := true, ""; ; {
+	for settle, failure, tuned := true, "", time.Now(); ; {
 		due := r.waits.on(anyDue)
 		err := r.CatchUp(ctx)
 		if settle && err == nil {
 			err = r.Settle(context.WithoutCancel(ctx)) // A CGI's following ends with its call, and nobody may come after it.
+		}
+		if time.Since(tuned) > tuneEvery && err == nil {
+			tuned, err = time.Now(), r.Repo.Tune(ctx)
 		}
 		if ctx.Err() != nil {
 			return
