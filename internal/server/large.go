@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -89,7 +90,7 @@ func (b *pacedBody) Read(p []byte) (n int, _ error) {
 		_ = b.control.SetReadDeadline(time.Now().Add(largePace)) // A CGI has no deadline of its own.
 	}
 	n, b.err = b.ReadCloser.Read(p)
-	if b.due -= n; b.err == io.EOF {
+	if b.due -= n; errors.Is(b.err, io.EOF) {
 		_ = b.control.SetReadDeadline(time.Time{})
 	}
 	return n, b.err

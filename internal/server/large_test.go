@@ -43,7 +43,9 @@ func TestFewLargeBodiesAreTakenAtOnce(t *testing.T) {
 		}))
 		var holders sync.WaitGroup
 		for range maxLargeBodies {
-			holders.Go(func() { door.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/hold", bytes.NewReader(large))) })
+			holders.Go(func() {
+				door.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/hold", bytes.NewReader(large)))
+			})
 		}
 		for _, full := range []bool{true, false} {
 			synctest.Wait()
