@@ -176,5 +176,5 @@ func TestFleetImport(t *testing.T) {
 	}
 	says(t, p, "health", "ocx fleet up --bot api --session main", "web/main would be refused", "ocx secret anthropic")
 	ocxtest.Contains(t, p.Said(startedBy(t, p, "fleet", "up", "--bot", "api"), "is read-only").Text, "Wipe your feet.", "Deploy on Monday.",
-"slow on Fridays", `{"cwd":"/here", "text": "We spoke of owls."}`)
+		"slow on Fridays", `{"cwd":"/here", "text": "We spoke of owls."}`)
 }
