@@ -108,9 +108,11 @@ func (r *Repo) offerSpare(ctx context.Context) {
 	case r.writers.spare <- w:
 		return
 	case <-time.After(spareLife):
-		select {
-		case <-r.writers.used: // A push that long ago calls for no other.
-		default:
+		for range spares {
+			select {
+			case <-r.writers.used: // A push that long ago calls for no other.
+			default:
+			}
 		}
 	case <-ctx.Done():
 	}
