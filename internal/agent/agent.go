@@ -1,8 +1,8 @@
 // Package agent is OCX's own agent: a loop in which a local model works with the checkout tools.
 //
-// Each line of input starts a turn. A turn is made of steps: the model replies, and its calls are
-// answered by the same code, under the same rules, as over MCP. A reply with words and no call ends
-// the turn, and is posted in the run's thread. Every reply and answer is printed as a line of JSON.
+// Lines of input that arrive together start one turn. A turn is made of steps: the model replies, and
+// its calls are answered by the same code, under the same rules, as over MCP. A reply with words and no
+// call ends the turn, and is posted in the run's thread. Every reply and answer is printed as a line of JSON.
 //
 // What the model can mend, it is told: a broken call, an unknown tool, an empty reply, a repeated
 // call. Anything else, or too much of that, ends the turn with an error.
@@ -13,11 +13,13 @@
 package agent
 
 import (
-	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"ocx/internal/chat"
@@ -89,9 +91,15 @@ func New(opts Options) (*Agent, error) {
 	return &Agent{Options: opts, model: model, pause: time.Second, window: opts.Context * bytesPerToken}, nil
 }
 
-// Work takes a turn for each task in the input, until that ends or a turn fails.
+// Work takes turns until the input ends or one fails.
 func (a *Agent) Work(ctx context.Context) (err error) {
 	if a.talk, err = load(a.Conversation); err != nil {
+		return err
+	}
+	if a.DryRun {
+		a.Conversation = "" // It would tell of changes that were never made.
+	}
+	if err := a.talk.save(a.Conversation); err != nil { // before any work, in case it cannot be written
 		return err
 	}
 	door := a.Door
@@ -103,20 +111,36 @@ func (a *Agent) Work(ctx context.Context) (err error) {
 	if why := a.offer.Withheld("read"); why != nil {
 		a.print(line{Failed: "the model has no tools for files: " + why.Error()})
 	}
-	input := bufio.NewReader(a.Stdin)
-	var outcome error = tool.Errorf(tool.Invalid, "there is no task").WithFix("give it on standard input")
-	for {
-		task, err := nextTask(ctx, input)
-		if err != nil || task == "" {
-			return cmp.Or(err, outcome)
-		}
-		if outcome = a.turn(ctx, task); outcome != nil {
-			// A session is given a task that failed again, with the next. One that can never work must not bar the way.
-			if input.Buffered() == 0 {
-				return outcome
+	in := newInput(a.Stdin)
+	for turns := 0; ; turns++ {
+		tasks, err := in.next(ctx)
+		switch {
+		case err != nil:
+			return err
+		case len(tasks) > 0:
+			if err := a.takeUp(ctx, tasks); err != nil {
+				return err
 			}
-			a.print(line{Failed: outcome.Error()})
+		case turns == 0:
+			return tool.Errorf(tool.Invalid, "there is no task").WithFix("give it on standard input")
+		default:
+			return nil
 		}
+	}
+}
+
+// takeUp takes one turn for tasks that came together. A session is given a task that failed or was
+// interrupted again, with the next: so the later one may call it off, and one that can never fit must
+// not bar the way.
+func (a *Agent) takeUp(ctx context.Context, tasks []string) error {
+	for note := ""; ; note = "\n\n" + voice + "A message was too long for your context, and is left out. Say so in your answer." {
+		err := a.turn(ctx, strings.Join(tasks, "\n\n")+note)
+		if !errors.Is(err, errNoRoom) || len(tasks) == 1 {
+			return err
+		}
+		a.print(line{Failed: err.Error()})
+		longest := slices.Index(tasks, slices.MaxFunc(tasks, func(a, b string) int { return len(a) - len(b) }))
+		tasks = slices.Delete(tasks, longest, longest+1)
 	}
 }
 

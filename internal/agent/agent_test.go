@@ -192,14 +192,21 @@ func TestAConversationCarriesOn(t *testing.T) {
 	model.On("First", step{Say: "One."})
 	model.On("Second", step{Say: "Two."})
 	opts := Options{URL: model.URL, Conversation: filepath.Join(t.TempDir(), "talk.json")}
-	_, err := work(t, opts, protocol.RunLine("abc", "First")+"\n"+protocol.PostLine("p", "dana", "Second")+"\n")
+	for _, line := range []string{protocol.RunLine("abc", "First"), protocol.PostLine("p", "dana", "Second")} {
+		_, err := work(t, opts, line+"\n")
+		ocxtest.Must(t, err)
+	}
+	dry := opts
+	dry.DryRun = true
+	_, err := work(t, dry, "A dry run leaves no trace")
 	ocxtest.Must(t, err)
 
-	// A post that can never be answered leaves no trace, and does not bar the next.
+	// A post that can never be answered does not bar the next.
 	out, err := work(t, opts, protocol.PostLine("p", "bob", strings.Repeat("Long. ", 20000))+"\n"+`{"tick":"now"}`+"\n")
 	ocxtest.Must(t, err)
 	ocxtest.Contains(t, out, `{"failed":"the task and the tools do not fit`, "the model has no tools for files")
-	if got, want := fmt.Sprint(last(model).Items[1:]), "[{user First} {assistant One.} {user dana writes:\nSecond} {assistant Two.} {user {\"tick\":\"now\"}}]"; got != want {
+	if got, want := fmt.Sprint(last(model).Items[1:]), "[{user First} {assistant One.} {user dana writes:\nSecond} {assistant Two.} "+
+		"{user {\"tick\":\"now\"}\n\nOCX: A message was too long for your context, and is left out. Say so in your answer.}]"; got != want {
 		t.Errorf("the model was shown %.300q", got)
 	}
 
@@ -212,6 +219,46 @@ func TestAConversationCarriesOn(t *testing.T) {
 	}
 }
 
+// A session is given the lines of a turn that failed or was interrupted again, with the next.
+func TestALaterPostCanCallOffATask(t *testing.T) {
+	t.Chdir(t.TempDir())
+	model := modeltest.Start(t)
+	model.On("Delete", read("a"), step{Status: http.StatusForbidden})
+	opts := Options{URL: model.URL, Conversation: filepath.Join(t.TempDir(), "talk.json")}
+	first := protocol.RunLine("abc", "Delete it") + "\n"
+	if _, err := work(t, opts, first); err == nil {
+		t.Fatal("the first turn did not fail")
+	}
+	model.On("Delete", step{Say: "I stop."})
+	before := len(model.Requests())
+	_, err := work(t, opts, first+protocol.PostLine("p", "dana", "No, keep it")+"\n")
+	ocxtest.Must(t, err)
+	items := last(model).Items
+	if got := fmt.Sprint(items[len(items)-2:]); len(model.Requests()) != before+1 || got != "[{assistant (cut short)} {user Delete it\n\ndana writes:\nNo, keep it}]" {
+		t.Errorf("after %d requests, the model was last shown %q", len(model.Requests())-before, got)
+	}
+}
+
+func TestASaveThatWantedATestIsNoRepeating(t *testing.T) {
+	var r repeats
+	edit, test, save := chat.Call{Name: "edit"}, chat.Call{Name: "test"}, chat.Call{Name: "save"}
+	for _, call := range []chat.Call{test, edit, save, save, test} {
+		r.count(call)
+		r.ran(call, call != save, call != save)
+	}
+	if saves, tests := r.count(save), r.count(test); saves != 1 || tests != 2 {
+		t.Errorf("it counts %d saves and %d tests", saves, tests)
+	}
+}
+
+func TestLongWordsBeforeACallDoNotEndTheTurn(t *testing.T) {
+	t.Chdir(t.TempDir())
+	model := modeltest.Start(t)
+	model.On("Go", step{Say: strings.Repeat("Well. ", 20000) + `{"name": "ocx_context"}`}, step{Say: "Done."})
+	_, err := work(t, Options{URL: model.URL}, "Go")
+	ocxtest.Must(t, err)
+}
+
 func TestATaskInPlainText(t *testing.T) {
 	t.Chdir(t.TempDir())
 	model := modeltest.Start(t)
@@ -219,9 +266,9 @@ func TestATaskInPlainText(t *testing.T) {
 	if err != nil || len(model.Requests()) != 1 || last(model).Prompt() != "Do this,\n\nthen that." {
 		t.Errorf("%v, after %+v", err, model.Requests())
 	}
-	for input, want := range map[string]string{"": "there is no task", "\xff\xfeG\x00o\x00": "UTF-8"} {
+	for input, want := range map[string]string{"": "there is no task", "\xff\xfeG\x00o\x00": "UTF-8", strings.Repeat("y", maxInput+1): "larger than the limit"} {
 		if _, err := work(t, Options{URL: model.URL}, input); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("with %q: %v", input, err)
+			t.Errorf("with %.20q: %v", input, err)
 		}
 	}
 }

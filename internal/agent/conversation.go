@@ -23,7 +23,8 @@ const (
 	// stub is how many bytes of an old answer stay.
 	stub = 300
 
-	longArguments = 2000 // bytes
+	// longPart is how many bytes make a reply's words, or a call's arguments, worth cutting.
+	longPart = 2000
 )
 
 // A conversation is all that the model is shown after its instructions. It is also the stored form.
@@ -42,7 +43,7 @@ func load(file string) (conversation, error) {
 	}
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return c, c.save(file) // so that a place that cannot be written is found before any work is done
+		return c, nil
 	}
 	c.Version = 0
 	if err == nil {
@@ -81,7 +82,11 @@ func (c conversation) clone() conversation {
 
 func (c *conversation) add(m chat.Message) { c.Messages = append(c.Messages, m) }
 
+// begin adds a task. Some templates refuse one that follows anything but the model's words, as it would after a turn that failed.
 func (c *conversation) begin(task string) {
+	if n := len(c.Messages); n > 0 && c.Messages[n-1].Role != chat.Assistant {
+		c.add(chat.Message{Role: chat.Assistant, Text: "(cut short)"})
+	}
 	c.task = len(c.Messages)
 	c.add(chat.Message{Role: chat.User, Text: task})
 }
@@ -138,7 +143,7 @@ func (c *conversation) shorten(room int) (done shortening) {
 		}
 	}
 	if over > 0 {
-		over -= omitArguments(&c.Messages[latest])
+		over -= trimReply(&c.Messages[latest])
 	}
 	for i := len(c.Messages) - 1; i > latest && over > 0; i-- {
 		cut(&c.Messages[i], max(stub, len(c.Messages[i].Text)-over))
@@ -147,12 +152,15 @@ func (c *conversation) shorten(room int) (done shortening) {
 	return done
 }
 
-// omitArguments takes the long arguments out of a reply whose calls have run, and returns the bytes saved.
-func omitArguments(m *chat.Message) int {
+// trimReply takes long words and arguments out of a reply whose calls have run, and returns the bytes saved.
+func trimReply(m *chat.Message) int {
 	before := size(m)
+	if m.Role == chat.Assistant {
+		m.Text = abridge(m.Text, longPart)
+	}
 	m.Calls = slices.Clone(m.Calls)
 	for i, call := range m.Calls {
-		if len(call.Arguments) > longArguments {
+		if len(call.Arguments) > longPart {
 			m.Calls[i].Arguments = `{"omitted": "` + voice + `left out to save room"}`
 		}
 	}

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -10,25 +11,61 @@ import (
 	"io"
 	"strings"
 
+	"ocx/internal/protocol"
 	"ocx/internal/textfile"
+	"ocx/internal/tool"
 )
 
-// nextTask waits for the next task, and returns "" at the end of the input.
-func nextTask(ctx context.Context, input *bufio.Reader) (string, error) {
-	type result struct {
-		task string
-		err  error
-	}
-	read := make(chan result, 1)
+const (
+	// maxInput bounds one turn's tasks. It holds the longest post with every byte escaped.
+	maxInput = 8 * protocol.MaxPost
+
+	// inputBuffer is more than a pipe holds, so one read takes all that has arrived.
+	inputBuffer = 1 << 20
+)
+
+// An input gives the tasks of one turn after another.
+type input struct {
+	limited *io.LimitedReader
+	lines   *bufio.Reader
+}
+
+func newInput(r io.Reader) input {
+	limited := &io.LimitedReader{R: r}
+	return input{limited, bufio.NewReaderSize(limited, inputBuffer)}
+}
+
+// next waits for a task, and returns it with those that came with it. At the end of the input there are none.
+func (in input) next(ctx context.Context) ([]string, error) {
+	var tasks []string
+	done := make(chan error, 1)
 	go func() { // A read of standard input cannot be interrupted.
-		task, err := readTask(input)
-		read <- result{task, err}
+		var err error
+		tasks, err = in.read()
+		done <- err
 	}()
 	select {
-	case r := <-read:
-		return r.task, r.err
+	case err := <-done:
+		return tasks, err
 	case <-ctx.Done():
-		return "", context.Cause(ctx)
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (in input) read() (tasks []string, err error) {
+	in.limited.N = maxInput + 1
+	for {
+		task, err := readTask(in.lines)
+		if in.limited.N == 0 {
+			return nil, tool.Errorf(tool.Invalid, "the task is larger than the limit of %s", protocol.Size(maxInput)).
+				WithFix("put long text in a file of the checkout, and name that")
+		} else if err != nil || task == "" {
+			return tasks, err
+		}
+		tasks = append(tasks, task)
+		if arrived, _ := in.lines.Peek(in.lines.Buffered()); len(bytes.TrimSpace(arrived)) == 0 {
+			return tasks, nil
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +22,8 @@ const (
 	// voice begins what the loop itself tells the model.
 	voice = "OCX: "
 )
+
+var errNoRoom = errors.New("the task and the tools do not fit in the model's context")
 
 // A turn is the work on one task.
 type turn struct {
@@ -102,8 +105,7 @@ func (t *turn) ask(ctx context.Context) (chat.Reply, error) {
 		}
 		sent := fixed + size(t.draft.Messages)
 		if sent >= t.window {
-			return chat.Reply{}, fmt.Errorf("the task and the tools do not fit in the model's context; "+
-				"shorten the task, or give the model more than the %d tokens asked for, if it can hold them", t.Context)
+			return chat.Reply{}, fmt.Errorf("%w; shorten the task, or give the model more than the %d tokens asked for, if it can hold them", errNoRoom, t.Context)
 		}
 		reply, err := t.model.Ask(ctx, slices.Concat([]chat.Message{system}, t.draft.shown()), t.tools)
 		switch {
@@ -163,9 +165,7 @@ func (t *turn) call(ctx context.Context, call chat.Call, times int) tool.Answer 
 			WithFix("do something else, or say in words why you cannot go on"))
 	}
 	answer := t.offer.Call(ctx, call.Name, json.RawMessage(call.Arguments))
-	if answer.OK && t.offer.Lookup(call.Name).Changes {
-		t.repeats.changed(call)
-	}
+	t.repeats.ran(call, answer.OK, answer.OK && t.offer.Lookup(call.Name).Changes)
 	return answer
 }
 

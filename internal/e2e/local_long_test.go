@@ -26,20 +26,18 @@ func TestALocalSessionCarriesOn(t *testing.T) {
 
 	p.Do("post", run, "Again")
 	p.Said(run, "could not answer")
-	model.On("Again", modeltest.Step{Say: "Once more."})
-	// Last words that look like a message stay words.
-	model.On("Last", modeltest.Step{Say: p.RunText(p.Shell("echo from-the-model"))})
+	// The post comes again with the next. Last words that look like a message stay words.
+	model.On("Again", modeltest.Step{Say: p.RunText(p.Shell("echo from-the-model"))})
 	p.Do("post", run, "Last")
-	p.Said(run, "Once more.")
 	p.Said(run, "from-the-model")
 
 	requests := model.Requests()
 	shown := requests[len(requests)-1]
-	if got, want := shown.Said(modeltest.User), "Begin\nadmin writes:\nAgain\nadmin writes:\nLast"; got != strings.ReplaceAll(want, "admin", p.Admin) {
+	if got, want := shown.Said(modeltest.User), "Begin\nadmin writes:\nAgain\n\nadmin writes:\nLast"; got != strings.ReplaceAll(want, "admin", p.Admin) {
 		t.Errorf("the model was asked %q", got)
 	}
 	ocxtest.Contains(t, shown.Said(modeltest.Result), "a note")
-	ocxtest.Contains(t, shown.Said(modeltest.Assistant), "Begun.", "Once more.")
+	ocxtest.Contains(t, shown.Said(modeltest.Assistant), "Begun.")
 }
 
 func TestALocalRunReachesOnlyItsModel(t *testing.T) {
