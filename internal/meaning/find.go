@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -53,14 +54,11 @@ func Find(ctx context.Context, r *record.Record, req search.Request) (hits []sea
 	if err != nil {
 		return nil, false, err
 	}
-	now, tried := corpus{repo: r.Repo}, map[item]bool{}
+	now := corpus{repo: r.Repo}
 	for _, c := range candidates {
 		if len(hits) == req.Limit {
 			break
-		} else if tried[c.item] {
-			continue
 		}
-		tried[c.item] = true
 		hit, err := now.hit(ctx, c.item, c.sum, req.URL)
 		if errors.Is(err, fossil.ErrNotFound) {
 			continue
@@ -99,8 +97,13 @@ type candidate struct {
 	cosine float64
 }
 
-// nearest ranks the pieces of those kinds that have anything in common with a query.
-func (x *index) nearest(ctx context.Context, query vector, kinds []search.Kind) (found []candidate, err error) {
+// compare puts the nearer first.
+func (c candidate) compare(d candidate) int {
+	return cmp.Or(cmp.Compare(d.cosine, c.cosine), cmp.Compare(c.name, d.name), cmp.Compare(c.sum, d.sum))
+}
+
+// nearest ranks the items of those kinds that have anything in common with a query, each by its best piece.
+func (x *index) nearest(ctx context.Context, query vector, kinds []search.Kind) ([]candidate, error) {
 	names := []string{}
 	for _, k := range kinds {
 		names = append(names, k.Name)
@@ -112,20 +115,19 @@ func (x *index) nearest(ctx context.Context, query vector, kinds []search.Kind) 
 		return nil, err
 	}
 	defer rows.Close()
+	best := map[item]candidate{}
 	for rows.Next() {
 		var c candidate
 		var v sql.RawBytes
 		if err := rows.Scan(&c.kind, &c.name, &c.sum, &v); err != nil {
 			return nil, err
 		}
-		if c.cosine = query.cosine(vector(v)); c.cosine > 0 {
-			found = append(found, c)
+		c.cosine = query.cosine(vector(v))
+		if c.cosine > 0 && c.compare(best[c.item]) < 0 {
+			best[c.item] = c
 		}
 	}
-	slices.SortFunc(found, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(b.cosine, a.cosine), cmp.Compare(a.name, b.name), cmp.Compare(a.sum, b.sum))
-	})
-	return found, rows.Err()
+	return slices.SortedFunc(maps.Values(best), candidate.compare), rows.Err()
 }
 
 // Merge makes one ranking of two, whose scores cannot be compared, by reciprocal rank fusion: a hit

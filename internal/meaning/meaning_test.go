@@ -190,6 +190,18 @@ func TestOllamaFailsAndComesBack(t *testing.T) {
 	}
 }
 
+func TestOneCrashOfTheModelLosesNoPost(t *testing.T) {
+	p := newProject(t)
+	p.update()
+	p.thread("Post", "car")
+	p.ollama.Instead(func(w http.ResponseWriter, r *http.Request) {
+		p.ollama.Instead(nil)
+		answer(http.StatusInternalServerError, `{"error":"the runner has terminated"}`)(w, r)
+	})
+	p.update()
+	p.finds("automobile", "Post")
+}
+
 func TestUpdatesAtOnce(t *testing.T) {
 	p := newProject(t)
 	for i := range 2 * batchSize {

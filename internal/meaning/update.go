@@ -215,13 +215,19 @@ func (u *updater) embed(ctx context.Context, batch []piece) error {
 	}
 	probe, vectors, err := u.from.embed(ctx, texts)
 	if errors.Is(err, errRefused) {
-		if probe, _, err = u.from.embed(ctx, nil); err == nil && len(batch) > 1 {
+		if probe, _, err = u.from.embed(ctx, nil); err != nil {
+			return err
+		}
+		if len(batch) > 1 {
 			for i := 0; i < len(batch) && err == nil; i++ {
 				err = u.embed(ctx, batch[i:i+1])
 			}
 			return err
 		}
-		vectors = []vector{nil}
+		// A refusal is kept for good, so it must not be a model that had crashed and is now back.
+		if _, vectors, err = u.from.embed(ctx, texts); errors.Is(err, errRefused) {
+			vectors, err = []vector{nil}, nil
+		}
 	}
 	if err == nil {
 		err = u.admit(ctx, probe)
