@@ -4,7 +4,8 @@
 // from that start, in a thread of its own, so that it reads nothing of other trials by the way. Its score
 // comes from the last check-in that the server received from it. A second run gives that check-in's files
 // to the task's tests, and reports only what they printed. The server compares that with a hash of what
-// they should print, so the answers are never in a sandbox, and no exit status means "pass".
+// they should print, so no run is given the answers, and no exit status means "pass". The shipped tasks
+// are no secret, though: they are part of the program, which every sandbox has.
 //
 // A battery has no state of its own. Its plan is the first post of a thread, and never changes. Each run
 // is written once, under a key made of that post's hash, the trial and the attempt. [Battery.Step] reads

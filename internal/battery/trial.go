@@ -215,8 +215,10 @@ func (e ending) used() (sum protocol.Usage) {
 // and its gate saw, and by nothing that the model wrote.
 func (e ending) excuse(l protocol.Layers) (why string, noModel bool) {
 	used := e.used()
-	// A first call that the wall cut short is on the ledger, with no count.
-	unanswered := used.Calls == 0 || e.Outcome == protocol.AtLimit && used.Calls == 1 && used.Unmetered == 1
+	// A first call that the wall cut short is on the ledger, with no count. It has the model's name if the
+	// reply had begun, and a reply that never ends is the model's doing.
+	began := slices.ContainsFunc(e.Usage, func(u protocol.Usage) bool { return u.Model != "" })
+	unanswered := used.Calls == 0 || e.Outcome == protocol.AtLimit && used.Calls == 1 && used.Unmetered == 1 && !began
 	switch {
 	case !e.ran():
 		return "its run " + e.String(), false

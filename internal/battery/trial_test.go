@@ -61,6 +61,7 @@ func TestWhatIsNotTheModelsDoing(t *testing.T) {
 		"it says that it is down": {end: ending{Ended: ended{Outcome: protocol.Exited, Usage: answered}, Output: protocol.Output{Stderr: "Ollama is down"}}},
 		"it took too long":        {end: ending{Ended: ended{Outcome: protocol.AtLimit, Why: "20m", Usage: answered}}},
 		"it wrote broken calls":   {end: ending{Ended: ended{Outcome: protocol.Exited, Why: "HTTP 500: error parsing tool call"}}},
+		"it rambled on":           {end: ending{Ended: ended{Outcome: protocol.AtLimit, Usage: []protocol.Usage{{Model: "m", Calls: 1, Unmetered: 1}}}}},
 		"it never answered":       {ending{Ended: ended{Outcome: protocol.Exited, Exit: new(1)}}, true, true},
 		"its first call hung":     {ending{Ended: ended{Outcome: protocol.AtLimit, Usage: cut}}, true, true},
 		"its server went away":    {ending{Ended: ended{Outcome: protocol.Exited, Why: "a call failed", Usage: answered}}, true, false},

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bufio"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -176,6 +177,19 @@ func TestATrialThatCannotBeRunIsNotScored(t *testing.T) {
 	ocxtest.Must(t, down.Listener.Close())
 	r = runBattery(t, p, append(args, "--set", "process.services.ollama.url=http://"+down.Listener.Addr().String())...)
 	wantTrials(t, r, "not run: the model never answered", "not run: it was not sent")
+}
+
+func TestAReplyThatNeverEndsFailsItsTrial(t *testing.T) {
+	t.Parallel()
+	rambler := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body) // Until then, the server does not notice that the caller has gone.
+		_, _ = io.WriteString(w, `{"model":"tiny","message":{"role":"assistant","content":"Well"},"done":false}`+"\n")
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}))
+	t.Cleanup(rambler.Close)
+	r := runBattery(t, withOllama(t, rambler.URL), "--model", "tiny", "--task", "ranges", "--trials", "1", "--set", "limits.wall=10s")
+	wantTrials(t, r, "fail: it committed nothing")
 }
 
 func TestALostTrialIsRunAgain(t *testing.T) {
