@@ -9,13 +9,16 @@ import (
 	"ocx/internal/modeltest"
 	"ocx/internal/ocxtest"
 	"ocx/internal/protocol"
+	"ocx/internal/tool"
 )
 
 func TestALocalModelDoesATask(t *testing.T) {
 	t.Parallel()
 	model := modeltest.Start(t)
 	model.On("Greet", appendStep("greeting", "hello\n"), saveStep("Greet"), modeltest.Step{Say: "It greets now."})
-	p := withOllama(t, model.URL)
+	p := withOllama(t, model.URL+"/elsewhere")
+	p.Stops(tool.Invalid, "services.ollama", "environment", "--ollama", "gpu-box")
+	p.Do("environment", "--ollama", model.URL)
 	run := sendLocal(p, "Greet the world", "tiny", "system=--Be brief.")
 	user := "run-" + run[:8]
 

@@ -9,7 +9,6 @@ import (
 	"unicode"
 
 	"ocx/internal/meaning"
-	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/tool"
 )
@@ -72,7 +71,7 @@ func setModel(ctx context.Context, call *tool.Call, name string) error {
 	}
 	if err := model.Check(ctx); err != nil {
 		return tool.Errorf(tool.Setup, "%w", err).
-			WithFix(`if the project's Ollama is elsewhere, give the wiki page %s "services": {"ollama": "URL"}`, protocol.EnvironmentPage)
+			WithFix("if the project's Ollama is elsewhere: ocx environment --ollama URL")
 	}
 	return call.Change("search by meaning with "+name, func() error { return meaning.SetModel(ctx, r, name) })
 }

@@ -28,6 +28,7 @@ type environmentInput struct {
 	Allow      []string `json:"allow,omitempty" doc:"as an admin, let runs reach this HOST or HOST:PORT"`
 	Program    []string `json:"program,omitempty" doc:"as an admin, give runs this program of the node's, by name or by full path"`
 	Node       []string `json:"node,omitempty" doc:"as an admin, let this node take others' runs of open patterns, and so see their secrets"`
+	Ollama     string   `json:"ollama,omitempty" doc:"as an admin, set the URL of the project's Ollama"`
 	Draft      bool     `json:"draft,omitempty" doc:"as an admin, add what the page lacks, judging by the files in this folder and the toolchains on this machine"`
 	DraftText  string   `json:"draft_text,omitempty" arg:"hidden"`
 	DraftNotes []string `json:"draft_notes,omitempty" arg:"hidden"`
@@ -68,7 +69,7 @@ func (in *environmentInput) Prepare(ctx context.Context, dir string) error {
 
 func environment(ctx context.Context, call *tool.Call, in environmentInput) (result EnvironmentResult, err error) {
 	r := record.Of(call)
-	if in.Draft || len(in.Allow)+len(in.Program)+len(in.Node) > 0 {
+	if in.Draft || len(in.Allow)+len(in.Program)+len(in.Node)+len(in.Ollama) > 0 {
 		result, err = addToEnvironment(ctx, call, in)
 	} else {
 		result.Environment, err = r.Environment(ctx)
@@ -124,6 +125,10 @@ func addToEnvironment(ctx context.Context, call *tool.Call, in environmentInput)
 		return result, err
 	}
 	result = EnvironmentResult{Environment: before.Add(more), Notes: in.DraftNotes}
+	if in.Ollama != "" { // Add would keep an address that is there.
+		moved := protocol.Environment{Services: map[string]string{protocol.OllamaService: strings.TrimSpace(in.Ollama)}}
+		result.Services = moved.Add(before).Services
+	}
 	if result.Page("") == before.Page("") {
 		result.Notes = append(result.Notes, "The environment had all that already, so nothing changed.")
 		return result, nil
