@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"ocx/internal/backup"
@@ -48,6 +49,8 @@ func backUp(ctx context.Context, call *tool.Call, in backupInput) (result backup
 	result.File = absolute(call, in.File)
 	if info, err := os.Stat(result.File); err == nil && info.IsDir() {
 		result.File = filepath.Join(result.File, r.Name()+time.Now().UTC().Format("-20060102-150405")+".ocx-backup")
+	} else if strings.HasSuffix(in.File, "/") {
+		return result, tool.Errorf(tool.NotFound, "there is no folder %s", result.File).WithFix("mkdir -p %s", tool.Quote(result.File))
 	}
 	if _, err := os.Lstat(result.File); err == nil {
 		return result, tool.Errorf(tool.Conflict, "%s exists, and a backup overwrites nothing", result.File).WithFix("give another name, or a folder")
