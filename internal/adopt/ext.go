@@ -7,8 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 
 	"ocx/internal/fossil"
@@ -116,7 +114,7 @@ func replace(link, target string) error {
 func TakePasswords(ctx context.Context, call *tool.Call, repo *fossil.Repo) error {
 	const setting = "http_authentication_ok"
 	value, err := repo.Config(ctx, setting)
-	if err != nil || slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(value)) {
+	if err != nil || fossil.IsOn(value) {
 		return err
 	}
 	return call.Change("turn on Fossil's setting "+setting, func() error { return repo.SetConfig(ctx, map[string]string{setting: "1"}) })

@@ -142,10 +142,6 @@ func (c *Checkout) setting(name string) string {
 	return c.fact(name)
 }
 
-func isOn(setting string) bool {
-	return !slices.Contains([]string{"", "0", "off", "no", "false"}, strings.ToLower(strings.TrimSpace(setting)))
-}
-
 // isFossils reports whether name is a database of Fossil's, or a file that SQLite keeps beside one.
 // Case is ignored, as some file systems ignore it.
 func (c *Checkout) isFossils(name string) bool {

@@ -145,3 +145,18 @@ func TestCommitTakesWhatIsNotIgnored(t *testing.T) {
 		t.Errorf("the commit changed %v: %v", before.Differences(after), err)
 	}
 }
+
+func TestOnlyWhatFossilGeneratesIsLeftOut(t *testing.T) {
+	c, d := newCheckout(t, map[string]string{".fossil-settings/manifest": "u\n"})
+	d.Write("manifest.uuid", "")
+	d.Write("manifest", "the project's own\n")
+	changes, err := c.Changes(t.Context())
+	must(t, err)
+	if diff := cmp.Diff([]Change{{"manifest", "new"}}, changes); diff != "" {
+		t.Error(diff)
+	}
+	must(t, c.Commit(t.Context(), fossiltest.Admin, c.Branch, "A manifest"))
+	if got := d.Run("cat", "manifest"); got != "the project's own" {
+		t.Errorf("the check-in holds %q", got)
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"ocx/internal/fossil"
 	"ocx/internal/tool"
 )
 
@@ -121,7 +122,7 @@ func (c *Checkout) track(ctx context.Context) error {
 	var added, removed []string
 	for _, f := range files {
 		switch {
-		case f.mode.Type() == fs.ModeSymlink && !isOn(c.fact("allow-symlinks")):
+		case f.mode.Type() == fs.ModeSymlink && !fossil.IsOn(c.fact("allow-symlinks")):
 			return tool.Errorf(tool.Refused, "%.200q is a link, and Fossil would commit what it leads to", f.name).
 				WithFix("remove it, ignore it, or: fossil settings allow-symlinks on")
 		case f.isNew:

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"ocx/internal/fossil"
 	"ocx/internal/ignore"
 	"ocx/internal/tool"
 )
@@ -40,11 +41,8 @@ func (c *Checkout) files(ctx context.Context) ([]file, error) {
 		}
 		w.found, w.known[name] = append(w.found, f), true
 	}
-	for _, name := range c.facts["removed"] {
+	for _, name := range slices.Concat(c.facts["removed"], fossil.Generated(c.setting("manifest"))) {
 		w.known[name] = true
-	}
-	if isOn(c.setting("manifest")) {
-		w.known["manifest"], w.known["manifest.uuid"], w.known["manifest.tags"] = true, true, true
 	}
 	err := w.walk(ctx, ".", nil)
 	slices.SortFunc(w.found, func(a, b file) int { return strings.Compare(a.name, b.name) })

@@ -3,8 +3,6 @@ package fossil
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 )
 
 // Config returns a setting, or "" if it is not set.
@@ -62,7 +60,7 @@ func (r *Repo) tuned(ctx context.Context) (bool, error) {
 // checkLocalauth fails if the repository makes Fossil ignore --localauth.
 func (r *Repo) checkLocalauth(ctx context.Context) error {
 	setting, err := r.Config(ctx, "localauth")
-	if slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(setting)) {
+	if IsOn(setting) {
 		return fmt.Errorf("the setting localauth stops writes on behalf of users; turn it off with: fossil settings localauth off -R %s", r.Path)
 	}
 	return err

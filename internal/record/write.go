@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -112,7 +111,7 @@ const (
 // Moderates reports whether one of those settings is on.
 func (r *Record) Moderates(ctx context.Context, setting string) (bool, error) {
 	value, err := r.Repo.Config(ctx, setting)
-	return slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(value)), err
+	return fossil.IsOn(value), err
 }
 
 // Branches returns the globs of the branches that a run may commit to, or nil for any.

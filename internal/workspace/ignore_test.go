@@ -55,3 +55,16 @@ func TestGitignoreAgreesWithGit(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyWhatFossilGeneratesIsNoWork(t *testing.T) {
+	dir := t.TempDir()
+	tree := newTree(runstate.Workspace{Path: dir, Checkout: "."}, nil, map[string][]string{"manifest": {"u"}})
+	put(t, dir, "manifest.uuid", "")
+	if err := tree.findNew(t.Context()); err != nil {
+		t.Errorf("Fossil's own file: %v", err)
+	}
+	put(t, dir, "manifest", "")
+	if tree.findNew(t.Context()) == nil {
+		t.Error("a new file named manifest would be removed with the workspace")
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"ocx/internal/fossil"
 	"ocx/internal/ignore"
 	"ocx/internal/runstate"
 	"ocx/internal/sandbox/beneath"
@@ -37,15 +38,12 @@ func newTree(record runstate.Workspace, tracked []string, settings map[string][]
 		return strings.Join(settings[name], "")
 	}
 	t.globs = ignore.Fossil(setting("ignore-glob"))
-	for _, name := range tracked {
+	for _, name := range slices.Concat(tracked, fossil.Generated(setting("manifest"))) {
 		t.known[name] = true
 	}
 	clone, _ := filepath.Rel(record.Checkout, record.Clone) // both are relative to the workspace
 	for _, suffix := range []string{"", "-journal", "-wal", "-shm"} {
 		t.known[checkoutFile+suffix], t.known[clone+suffix] = true, true
-	}
-	if !slices.Contains([]string{"", "0", "off", "no", "false"}, strings.ToLower(strings.TrimSpace(setting("manifest")))) {
-		t.known["manifest"], t.known["manifest.uuid"], t.known["manifest.tags"] = true, true, true
 	}
 	return t
 }
