@@ -10,10 +10,14 @@ import (
 )
 
 // golang needs no setup: go fetches what it lacks as it builds.
-func (d *drafter) golang(ctx context.Context, program, _ string) {
+func (d *drafter) golang(ctx context.Context, program, marker string) {
 	d.cache("go-mod", "GOMODCACHE")
 	d.cache("go-build", "GOCACHE")
-	d.tests = append(d.tests, "go test ./...")
+	packages := "./..."
+	if marker == "go.work" { // The top is in no module, and there go refuses that pattern.
+		packages = "$(go list -m -f '{{.Path}}/...')"
+	}
+	d.tests = append(d.tests, "go test "+packages)
 
 	copied := []string{"GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOINSECURE"}
 	var env map[string]string

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -81,6 +82,20 @@ func TestGo(t *testing.T) {
 		"GOPROXY": "https://a.example", "GOSUMDB": "sums.example+01+key", "GONOSUMDB": "b.example",
 		"GOMODCACHE": d.Caches["go-mod"], "GOCACHE": d.Caches["go-build"],
 	})
+}
+
+func TestGoWorkspaceWithNoModuleAtItsTop(t *testing.T) {
+	dir, files := t.TempDir(), map[string]string{"go.work": "go 1.22\nuse ./a\n", "a/go.mod": "module a\ngo 1.22\n", "a/b/b.go": "package b\n"}
+	for name, content := range files {
+		write(t, filepath.Join(dir, name), content)
+	}
+	test := projectOf(files).Draft(t.Context()).Test
+	// Listing takes the same patterns as testing, and compiles nothing.
+	cmd := exec.CommandContext(t.Context(), "/bin/sh", "-c", strings.Replace(test, "go test", "go list", 1))
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=", "GOFLAGS=")
+	if out, err := cmd.CombinedOutput(); string(out) != "a/b\n" {
+		t.Errorf("%s finds %q: %v", test, out, err)
+	}
 }
 
 func TestNodeUnderAHomeFolder(t *testing.T) {
