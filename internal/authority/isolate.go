@@ -66,10 +66,7 @@ func Isolate(run protocol.Run, node protocol.RSenders) (protocol.Run, error) {
 }
 
 func isolatedSandbox(s protocol.Sandbox, services bool, node protocol.RSenders) error {
-	system := []string{
-		"$$release$$", "/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/terminfo",
-		"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", "/etc/localtime", "/etc/os-release", "/etc/protocols", "/etc/services",
-	}
+	system := append(protocol.SystemPaths(), "$$release$$")
 	hosts := node.Allow
 	if node.Network {
 		hosts = s.Network.Allow

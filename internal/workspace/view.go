@@ -89,10 +89,11 @@ func (w *Workspace) programs(layer *protocol.Sandbox) (binds []sandbox.Bind, pat
 }
 
 // system returns the default read-only binds.
-func system(network bool) []sandbox.Bind {
-	binds := slices.DeleteFunc(sandbox.System(), func(b sandbox.Bind) bool { return !network && b.Source == "/etc/resolv.conf" })
-	for _, path := range []string{"/etc/localtime", "/etc/os-release", "/etc/protocols", "/etc/services"} {
-		binds = append(binds, sandbox.Bind{Source: path, ReadOnly: true, Optional: true})
+func system(network bool) (binds []sandbox.Bind) {
+	for _, path := range protocol.SystemPaths() {
+		if network || path != "/etc/resolv.conf" {
+			binds = append(binds, sandbox.Bind{Source: path, ReadOnly: true, Optional: true})
+		}
 	}
 	return binds
 }
