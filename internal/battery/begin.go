@@ -105,6 +105,10 @@ func (b *Battery) draw(ctx context.Context, o Order) (err error) {
 
 // commit returns a check-in of just those files. Every battery that has them uses the same one.
 func (b *Battery) commit(ctx context.Context, task string, contents map[string]string) (string, error) {
+	door, err := b.record.WriteDoor(ctx, b.sender)
+	if err != nil {
+		return "", err
+	}
 	var files []artifact.File
 	var parcels []record.Parcel
 	for _, name := range slices.Sorted(maps.Keys(contents)) {
@@ -113,7 +117,7 @@ func (b *Battery) commit(ctx context.Context, task string, contents map[string]s
 		if strings.HasPrefix(contents[name], "#!") {
 			f.Perm = "x"
 		}
-		parcel, err := b.record.CheckBlob(ctx, b.sender, fossil.Blob{Hash: f.Hash, Content: content}, nil)
+		parcel, err := door.Check(ctx, fossil.Blob{Hash: f.Hash, Content: content})
 		if err != nil {
 			return "", err
 		}

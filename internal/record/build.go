@@ -53,8 +53,7 @@ func (r *Record) ciTag(ctx context.Context, a *artifact.Artifact) ([]Parcel, err
 		{Op: '+', Name: protocol.TagCI, Target: run.Builds, Value: m.Ended.Verdict()},
 		{Op: '+', Name: protocol.TagBuild, Target: run.Builds, Value: run.Hash},
 	}}
-	content := tag.Encode()
-	return []Parcel{{fossil.Blob{Hash: artifact.Hash(content), Content: content}, tag}}, nil
+	return []Parcel{{blobOf(tag), tag}}, nil
 }
 
 // buildBehind returns the run for which s may put a ci tag on a check-in, or "". It is the one that

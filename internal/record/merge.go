@@ -45,9 +45,13 @@ func (r *Record) CheckLanding(ctx context.Context, s authority.Sender, checkin *
 	if _, err := r.Check(ctx, s, checkin); err != nil {
 		return Landing{}, err
 	}
+	door, err := r.WriteDoor(ctx, s)
+	if err != nil {
+		return Landing{}, err
+	}
 	l := Landing{sender: s, checkin: checkin, files: make([]Parcel, len(files))}
 	for i, f := range files {
-		if l.files[i], err = r.CheckBlob(ctx, s, f, nil); err != nil {
+		if l.files[i], err = door.Check(ctx, f); err != nil {
 			return Landing{}, err
 		}
 	}

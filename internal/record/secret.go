@@ -59,29 +59,23 @@ func (r *Record) secretsOf(ctx context.Context, s authority.Sender) (*redact.Set
 }
 
 // redactWords takes a run's secrets out of the words of an artifact that OCX composed for it.
-func (r *Record) redactWords(ctx context.Context, s authority.Sender, a *artifact.Artifact) error {
-	secrets, err := r.secretsOf(ctx, s)
-	a.Text, a.Title = secrets.String(a.Text), secrets.String(a.Title)
+func (d *WriteDoor) redactWords(a *artifact.Artifact) {
+	a.Text, a.Title = d.secrets.String(a.Text), d.secrets.String(a.Title)
 	for i, f := range a.Fields {
-		a.Fields[i].Value = secrets.String(f.Value)
+		a.Fields[i].Value = d.secrets.String(f.Value)
 	}
-	return err
 }
 
 // refuseSecrets guards bytes that a run made itself, which cannot be changed without changing their name.
-func (r *Record) refuseSecrets(ctx context.Context, s authority.Sender, content []byte) error {
-	secrets, err := r.secretsOf(ctx, s)
-	if err != nil {
-		return err
-	}
-	found, err := secrets.In(bytes.NewReader(content))
+func (d *WriteDoor) refuseSecrets(content []byte) error {
+	found, err := d.secrets.In(bytes.NewReader(content))
 	if found {
 		return tool.Errorf(tool.Refused, "it holds one of the run's secrets, and what is pushed stays in every clone for good")
 	}
 	return err
 }
 
-// redactors remembers the last set of secrets, since one push checks many files against the same.
+// redactors remembers the last set of secrets, since a run writes again and again with the same.
 type redactors struct {
 	mu     sync.Mutex // guards both
 	values []string

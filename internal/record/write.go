@@ -11,6 +11,7 @@ import (
 	"ocx/internal/fossil"
 	"ocx/internal/fossil/artifact"
 	"ocx/internal/protocol"
+	"ocx/internal/redact"
 	"ocx/internal/store"
 	"ocx/internal/tool"
 )
@@ -29,21 +30,46 @@ func (r *Record) Check(ctx context.Context, s authority.Sender, a *artifact.Arti
 	if strings.ContainsRune(textOf(a), 0) {
 		return Parcel{}, tool.Errorf(tool.Invalid, "the text holds a NUL character, at which Fossil would cut it; take it out")
 	}
-	if err := r.redactWords(ctx, s, a); err != nil {
+	door, err := r.WriteDoor(ctx, s)
+	if err != nil {
 		return Parcel{}, err
 	}
-	content := a.Encode()
-	return r.CheckBlob(ctx, s, fossil.Blob{Hash: artifact.Hash(content), Content: content}, nil)
+	door.redactWords(a)
+	return door.Check(ctx, blobOf(a))
 }
 
-// CheckBlob is the write door, for any bytes. branches has the branch of each check-in that was
-// checked earlier for the same push. It changes nothing.
-func (r *Record) CheckBlob(ctx context.Context, s authority.Sender, b fossil.Blob, branches map[string]string) (Parcel, error) {
-	if err := r.refuseSecrets(ctx, s, b.Content); err != nil {
+func blobOf(a *artifact.Artifact) fossil.Blob {
+	content := a.Encode()
+	return fossil.Blob{Hash: artifact.Hash(content), Content: content}
+}
+
+// A WriteDoor checks the files and artifacts of one push, in order.
+type WriteDoor struct {
+	record   *Record
+	sender   authority.Sender
+	secrets  *redact.Set       // as they were when the push began
+	branches map[string]string // of the check-ins that have passed
+}
+
+// WriteDoor returns the write door for one push by s.
+func (r *Record) WriteDoor(ctx context.Context, s authority.Sender) (*WriteDoor, error) {
+	secrets, err := r.secretsOf(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return &WriteDoor{r, s, secrets, map[string]string{}}, nil
+}
+
+// Branch returns the branch of a check-in that has passed the door, or "".
+func (d *WriteDoor) Branch(checkin string) string { return d.branches[checkin] }
+
+// Check checks any bytes. It changes nothing on the record.
+func (d *WriteDoor) Check(ctx context.Context, b fossil.Blob) (Parcel, error) {
+	if err := d.refuseSecrets(b.Content); err != nil {
 		return Parcel{}, err
 	}
 	if !artifact.Resembles(b.Content) {
-		return Parcel{blob: b}, Refusal(authority.MayStore(s))
+		return Parcel{blob: b}, Refusal(authority.MayStore(d.sender))
 	}
 	a, err := artifact.Parse(b.Content)
 	if err != nil {
@@ -52,15 +78,15 @@ func (r *Record) CheckBlob(ctx context.Context, s authority.Sender, b fossil.Blo
 	if len(textOf(a)) > protocol.MaxPost || len(a.Text) > protocol.MaxPost {
 		return Parcel{}, tool.Errorf(tool.Invalid, "the text is larger than the limit of %s; shorten it, or commit it as a file", protocol.Size(protocol.MaxPost))
 	}
-	setting, err := r.setting(ctx, s, a, branches)
+	setting, err := d.record.setting(ctx, d.sender, a, d.branches)
 	if err != nil {
 		return Parcel{}, err
 	}
-	if err := authority.MayWrite(s, a, setting); err != nil {
+	if err := authority.MayWrite(d.sender, a, setting); err != nil {
 		return Parcel{}, Refusal(err)
 	}
-	if a.Kind == artifact.Checkin && branches != nil {
-		branches[b.Hash] = authority.BranchOf(a, setting.ParentBranch)
+	if a.Kind == artifact.Checkin {
+		d.branches[b.Hash] = authority.BranchOf(a, setting.ParentBranch)
 	}
 	return Parcel{b, a}, nil
 }
@@ -174,8 +200,8 @@ func (r *Record) Push(ctx context.Context, s authority.Sender, parcels ...Parcel
 		}
 		artifacts = append(artifacts, p.blob.Hash)
 		if tag := messageTag(p.artifact, p.blob.Hash); tag != nil {
-			content := tag.Encode()
-			blobs, artifacts = append(blobs, fossil.Blob{Hash: artifact.Hash(content), Content: content}), append(artifacts, artifact.Hash(content))
+			b := blobOf(tag)
+			blobs, artifacts = append(blobs, b), append(artifacts, b.Hash)
 		}
 	}
 	// From here on the write finishes, whether or not its caller stays to hear.

@@ -41,7 +41,10 @@ func WeighBundle(ctx context.Context, r *record.Record, s authority.Sender, file
 	if project != r.Repo.ProjectCode() {
 		return nil, nil, tool.Errorf(tool.Invalid, "the bundle comes from a clone of another project")
 	}
-	u := unpacker{round: newRound(r, s), items: map[string]bundle.Item{}}
+	u := unpacker{items: map[string]bundle.Item{}}
+	if u.round, err = newRound(ctx, r, s); err != nil {
+		return nil, nil, err
+	}
 	u.budget = maxUnpacked
 	for _, item := range items {
 		u.items[item.Hash] = item
@@ -59,7 +62,7 @@ func WeighBundle(ctx context.Context, r *record.Record, s authority.Sender, file
 		if err := u.weighCheckin(ctx, item.Hash, a); err != nil {
 			return nil, nil, err
 		}
-		brought = append(brought, Checkin{item.Hash, u.branches[item.Hash]})
+		brought = append(brought, Checkin{item.Hash, u.door.Branch(item.Hash)})
 	}
 	for _, hash := range slices.Sorted(maps.Keys(u.sent)) {
 		if u.standing[hash] != held {
@@ -152,7 +155,7 @@ func (u unpacker) weighCheckin(ctx context.Context, hash string, a *artifact.Art
 		return refusedCheckin(hash, cmp.Or(why, "the server shuns it"))
 	case held:
 	}
-	if err := authority.MayBundle(a, u.branches[hash]); err != nil {
+	if err := authority.MayBundle(a, u.door.Branch(hash)); err != nil {
 		return refusedCheckin(hash, err.Error())
 	}
 	return nil

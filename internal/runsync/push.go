@@ -35,13 +35,13 @@ const (
 type round struct {
 	record *record.Record
 	sender authority.Sender
+	door   *record.WriteDoor
 
 	sent     map[string]xfer.Card // its file cards
 	contents map[string][]byte    // those files, with their deltas applied
 	budget   int                  // how many more bytes deltas may unfold to
 	depth    int                  // how many artifacts wait on the one being weighed
 	standing map[string]standing
-	branches map[string]string // of the check-ins taken
 	earlier  map[string]string // why artifacts were declined before
 
 	taken   []record.Parcel // each after all that it refers to
@@ -49,16 +49,20 @@ type round struct {
 	reasons map[string]string
 }
 
-func newRound(r *record.Record, s authority.Sender) *round {
+func newRound(ctx context.Context, r *record.Record, s authority.Sender) (*round, error) {
+	door, err := r.WriteDoor(ctx, s)
 	return &round{
-		record: r, sender: s, budget: protocol.MaxSync, sent: map[string]xfer.Card{}, contents: map[string][]byte{},
-		standing: map[string]standing{}, branches: map[string]string{}, reasons: map[string]string{},
-	}
+		record: r, sender: s, door: door, budget: protocol.MaxSync, sent: map[string]xfer.Card{}, contents: map[string][]byte{},
+		standing: map[string]standing{}, reasons: map[string]string{},
+	}, err
 }
 
 // takePush stores what it may of a request's files, and returns the cards that answer them.
-func takePush(ctx context.Context, r *record.Record, s authority.Sender, cards []xfer.Card) (_ []xfer.Card, err error) {
-	p := newRound(r, s)
+func takePush(ctx context.Context, r *record.Record, s authority.Sender, cards []xfer.Card) ([]xfer.Card, error) {
+	p, err := newRound(ctx, r, s)
+	if err != nil {
+		return nil, err
+	}
 	if s.Login == "" { // Nothing of nobody's is taken, and a small delta can unfold to a large file.
 		p.budget = 0
 	}

@@ -72,7 +72,7 @@ func (p *round) weigh(ctx context.Context, hash string) (standing, error) {
 }
 
 func (p *round) take(ctx context.Context, b fossil.Blob) (standing, error) {
-	parcel, err := p.record.CheckBlob(ctx, p.sender, b, p.branches)
+	parcel, err := p.door.Check(ctx, b)
 	if err != nil {
 		return 0, err
 	}
@@ -139,7 +139,7 @@ func (p *round) weighArtifact(ctx context.Context, b fossil.Blob, a *artifact.Ar
 		return p.take(ctx, b)
 	}
 	// The rules come before the files, so that a refusal does not wait for an upload.
-	parcel, err := p.record.CheckBlob(ctx, p.sender, b, p.branches)
+	parcel, err := p.door.Check(ctx, b)
 	if err != nil {
 		return 0, p.advise(ctx, b.Hash, a, err)
 	}
@@ -198,7 +198,7 @@ func (p *round) advise(ctx context.Context, hash string, a *artifact.Artifact, r
 		return cmp.Or(err, refusal)
 	}
 	branch := ""
-	if globs != nil && !slices.Contains(globs, authority.BranchOf(a, p.branches[a.Parents[0]])) {
+	if globs != nil && !slices.Contains(globs, authority.BranchOf(a, p.door.Branch(a.Parents[0]))) {
 		branch = " --branch " + tool.Quote(cmp.Or(strings.TrimRight(globs[0], "*"), p.sender.Login))
 	}
 	return fmt.Errorf("%w.\nTo commit the same files again:\n  fossil checkout --keep %s && fossil purge checkins %s && fossil addremove && fossil commit%s -m MESSAGE",
