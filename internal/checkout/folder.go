@@ -2,9 +2,7 @@ package checkout
 
 import (
 	"context"
-	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 )
 
@@ -36,10 +34,3 @@ func (f *Folder) Tests(list string) ([]Test, error) {
 
 // Run runs a test.
 func (f *Folder) Run(ctx context.Context, t Test) (Outcome, error) { return f.files.execute(ctx, t) }
-
-// lacksProgram reports whether a test ended for want of a program on the PATH: its own, or one that its shell looked for.
-func lacksProgram(err error) bool {
-	const shellNotFound = 127
-	exit, exited := errors.AsType[*exec.ExitError](err)
-	return errors.Is(err, exec.ErrNotFound) || exited && exit.ExitCode() == shellNotFound
-}

@@ -79,3 +79,10 @@ func (t *tail) String() string {
 	lines := slices.Collect(strings.Lines(string(t.kept)))
 	return strings.Join(lines[max(len(lines)-tailLines, 0):], "")
 }
+
+// lacksProgram reports whether a test ended for want of a program on the PATH: its own, or one that its shell looked for.
+func lacksProgram(err error) bool {
+	const shellNotFound = 127
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	return errors.Is(err, exec.ErrNotFound) || exited && exit.ExitCode() == shellNotFound
+}

@@ -2,14 +2,15 @@ package record
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"ocx/internal/protocol"
 	"ocx/internal/vault"
 )
 
-// spent returns the tokens that a run and the runs under it have used: a child spends its parent's.
-func (r *Record) spent(ctx context.Context, run string) (spent protocol.Spent, err error) {
+// Spent returns the tokens that a run and the runs under it have used: a child spends its parent's.
+func (r *Record) Spent(ctx context.Context, run string) (spent protocol.Spent, err error) {
 	family, err := r.view().family(ctx, run)
 	for _, member := range family {
 		spendings, err := r.Vault.Spendings(ctx, member, "")
@@ -32,7 +33,7 @@ func (r *Record) budget(ctx context.Context, run Run, g *protocol.Grant) error {
 		if i > 0 && above.Tokens == 0 && above.TokensPerDay == 0 {
 			continue
 		}
-		spent, err := r.spent(ctx, above.Hash)
+		spent, err := r.Spent(ctx, above.Hash)
 		if err != nil {
 			return err
 		}
@@ -60,7 +61,7 @@ func (r *Record) exhausted(ctx context.Context, run Run) (bool, error) {
 		if above.Tokens == 0 {
 			continue
 		}
-		if spent, err := r.spent(ctx, above.Hash); err != nil || spent.Total >= above.Tokens {
+		if spent, err := r.Spent(ctx, above.Hash); err != nil || spent.Total >= above.Tokens {
 			return err == nil, err
 		}
 	}
@@ -83,4 +84,20 @@ func (r *Record) spend(ctx context.Context, run Run, a protocol.Attempt, totals 
 	}
 	r.waits.wake(topics, false)
 	return err
+}
+
+// Spendings returns what one run, or every run, has spent from a day on. A run that could have
+// reached a model past its gate's services has an entry with no calls, so that it is not taken for free.
+func (r *Record) Spendings(ctx context.Context, only string, from time.Time) ([]vault.Spending, error) {
+	spendings, err := r.Vault.Spendings(ctx, only, vault.Day(from))
+	if err != nil {
+		return nil, err
+	}
+	networked, err := r.view().runs(ctx, `WHERE run ->> 'networked' AND ?1 IN ('', hash) AND (open OR run ->> '$.state.since' >= ?2)`, only, vault.Day(from))
+	for _, run := range networked {
+		if run.State.User != "" && !slices.ContainsFunc(spendings, func(s vault.Spending) bool { return s.Run == run.Hash }) {
+			spendings = append(spendings, vault.Spending{Run: run.Hash, Day: max(vault.Day(run.Sent), vault.Day(from))})
+		}
+	}
+	return spendings, err
 }

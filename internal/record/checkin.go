@@ -168,3 +168,18 @@ func (v view) checkins(ctx context.Context, branch string, limit int, where stri
 	}
 	return list, total, err
 }
+
+// Checkin returns the check-in that name means: a branch's tip, a hash or its prefix, or a URL that holds one.
+func (r *Record) Checkin(ctx context.Context, name string) (string, error) {
+	hash, err := r.Repo.Checkin(ctx, name)
+	if prefix, notHash := protocol.Prefix(name); errors.Is(err, fossil.ErrNotFound) && notHash == nil {
+		hash, err = r.Repo.Checkin(ctx, prefix)
+	}
+	switch {
+	case errors.Is(err, fossil.ErrNotFound):
+		return "", tool.Errorf(tool.NotFound, "%.80q is no branch or check-in of this project", name)
+	case errors.Is(err, fossil.ErrAmbiguous):
+		return "", tool.Errorf(tool.Invalid, "several check-ins begin with %s; give more of the hash", name)
+	}
+	return hash, err
+}

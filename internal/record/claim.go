@@ -3,13 +3,11 @@ package record
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"ocx/internal/authority"
-	"ocx/internal/fossil"
 	"ocx/internal/fossil/artifact"
 	"ocx/internal/protocol"
 	"ocx/internal/store"
@@ -38,21 +36,6 @@ func (r *Record) Vet(ctx context.Context, spec protocol.Run) (checkins map[strin
 		}
 	}
 	return checkins, nil
-}
-
-// Checkin returns the check-in that name means: a branch's tip, a hash or its prefix, or a URL that holds one.
-func (r *Record) Checkin(ctx context.Context, name string) (string, error) {
-	hash, err := r.Repo.Checkin(ctx, name)
-	if prefix, notHash := protocol.Prefix(name); errors.Is(err, fossil.ErrNotFound) && notHash == nil {
-		hash, err = r.Repo.Checkin(ctx, prefix)
-	}
-	switch {
-	case errors.Is(err, fossil.ErrNotFound):
-		return "", tool.Errorf(tool.NotFound, "%.80q is no branch or check-in of this project", name)
-	case errors.Is(err, fossil.ErrAmbiguous):
-		return "", tool.Errorf(tool.Invalid, "several check-ins begin with %s; give more of the hash", name)
-	}
-	return hash, err
 }
 
 // Claim gives a run to the first watcher that asks, and the same grant to that watcher ever after.
@@ -194,4 +177,20 @@ func (r *Record) grant(ctx context.Context, run Run, claim protocol.Claim, settl
 		err = r.grantBuild(ctx, &g)
 	}
 	return g, err
+}
+
+// Limits returns the limits that a claim would be granted, for a node that must ask a scheduler for room first.
+func (r *Record) Limits(ctx context.Context, node string, claim protocol.Claim) (protocol.Limits, error) {
+	run, err := r.heldBy(ctx, node, claim.Attempt)
+	if err != nil {
+		return protocol.Limits{}, err
+	}
+	if _, owed := run.owed(); owed || !run.State.Claimable() || run.State.Attempt != claim.Number {
+		return protocol.Limits{}, notOffered(run) // The node's list is stale, and a job would be wasted.
+	}
+	spec, err := r.Spec(ctx, run)
+	if err == nil && run.Trust == authority.Isolated {
+		spec, err = isolate(spec, claim)
+	}
+	return spec.Limits, err
 }

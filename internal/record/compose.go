@@ -74,3 +74,13 @@ func messageTag(a *artifact.Artifact, hash string) *artifact.Artifact {
 func onlyTagsMessages(a *artifact.Artifact) bool {
 	return !slices.ContainsFunc(a.Tags, func(t artifact.Tag) bool { return t.Name != protocol.MessageTag })
 }
+
+// NewTechnote composes a version of the tech-note with that id, after the version replaces, if there is one.
+func (r *Record) NewTechnote(s authority.Sender, id, replaces, title, text string) *artifact.Artifact {
+	now := r.pusher.now()
+	a := &artifact.Artifact{Kind: artifact.Technote, Date: now, User: s.Login, Note: id, NoteDate: now, Comment: title, Mimetype: markdown, Text: text}
+	if replaces != "" {
+		a.Parents = []string{replaces}
+	}
+	return a
+}

@@ -9,21 +9,6 @@ import (
 	"ocx/internal/tool"
 )
 
-// The topics of those who show the record as it changes.
-const (
-	anyArtifact = "artifact"
-	progressOf  = "progress " // and a run's hash, or nothing for any run
-)
-
-// NextArtifact returns a channel that is closed when the index next moves on.
-func (r *Record) NextArtifact() <-chan struct{} { return r.waits.on(anyArtifact) }
-
-// NextProgress returns a channel that is closed at a watcher's next word on a run; given "", on any.
-func (r *Record) NextProgress(run string) <-chan struct{} { return r.waits.on(progressOf + run) }
-
-// NextState returns a channel that is closed when a run's state may have changed.
-func (r *Record) NextState(run string) <-chan struct{} { return r.waits.on(run) }
-
 // summonses are those that no watcher has been given yet. They live only as long as their viewers'
 // connections, so they are not stored.
 type summonses struct {

@@ -137,3 +137,14 @@ func (r *Record) reply(ctx context.Context, run Run, key, text string) (vault.On
 	note := fmt.Sprintf("Run %s could not post its reply: %s. It said:\n\n%s", run.Hash, protocol.Inline(err.Error()), protocol.Quote(clip(text, maxOutput)))
 	return r.tell(ctx, run, key, "", run.Hash, protocol.Defuse(note))
 }
+
+// takes reports whether a node's word fits the run as it stands. Word that it is queued can come late.
+// A watcher's can come before its `started`.
+func (r *Record) takes(ctx context.Context, run Run, p protocol.Progress) (bool, error) {
+	if !run.State.Claimable() || run.State.Attempt != p.Number {
+		return p.Activity != protocol.Queued && run.runningAs(p.Attempt), nil
+	}
+	opened, err := r.Vault.Logged(ctx, openKey(run))
+	won := opened.Owner != ""
+	return err == nil && won != (p.Activity == protocol.Queued), err
+}

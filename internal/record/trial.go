@@ -56,13 +56,3 @@ func (v view) beganOnTrial(ctx context.Context, started string) (bool, error) {
 	c, _, err := v.checkin(ctx, m.Values.Checkin)
 	return c.Trial, err
 }
-
-// NewTechnote composes a version of the tech-note with that id, after the version replaces, if there is one.
-func (r *Record) NewTechnote(s authority.Sender, id, replaces, title, text string) *artifact.Artifact {
-	now := r.pusher.now()
-	a := &artifact.Artifact{Kind: artifact.Technote, Date: now, User: s.Login, Note: id, NoteDate: now, Comment: title, Mimetype: markdown, Text: text}
-	if replaces != "" {
-		a.Parents = []string{replaces}
-	}
-	return a
-}

@@ -2,6 +2,7 @@ package runstate
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -80,44 +81,45 @@ func (l Log) Remove() error {
 	return nil
 }
 
-// A LogWriter adds to a log. It must be the only one.
-type LogWriter struct {
-	log  Log
-	end  int64
-	file *os.File // nil until there is something to write
-}
-
-// Writer returns a writer that goes on from the end of the log.
-func (l Log) Writer() *LogWriter { return &LogWriter{log: l, end: l.End()} }
-
-// Write implements io.Writer.
-func (w *LogWriter) Write(p []byte) (written int, err error) {
-	for written < len(p) {
-		start := w.end - w.end%segmentSize
-		if w.file == nil {
-			_ = os.Remove(w.log.segment(start - 2*segmentSize)) // the first two have none to drop
-			if w.file, err = os.OpenFile(w.log.segment(start), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
-				return written, err
-			}
+// part returns at most size bytes of what is kept of the stream from an offset on, and the offset at
+// which they start.
+func (l Log) part(from int64, size int) (data []byte, start int64) {
+	start = from
+	for _, at := range l.starts() {
+		if at+segmentSize <= from || len(data) == size {
+			continue
 		}
-		room := int(start + segmentSize - w.end)
-		n, err := w.file.Write(p[written:min(len(p), written+room)])
-		written, w.end = written+n, w.end+int64(n)
-		if n == room {
-			err = w.Close()
-		}
+		file, err := os.Open(l.segment(at))
 		if err != nil {
-			return written, err
+			continue // the writer has just dropped it
 		}
+		if at > start+int64(len(data)) {
+			data, start = nil, at
+		}
+		more, _ := io.ReadAll(io.NewSectionReader(file, max(from-at, 0), int64(size-len(data)))) // what cannot be read is left out
+		data = append(data, more...)
+		file.Close()
 	}
-	return written, nil
+	return data, start
 }
 
-// Close implements io.Closer.
-func (w *LogWriter) Close() error {
-	file := w.file
-	if w.file = nil; file == nil {
-		return nil
+// Text is part in whole characters, for a reader that has come as far as seen and wants to go on at
+// from. It says so if that leaves anything out, and returns how far the reader has then come.
+func (l Log) Text(seen, from int64, size int) (text string, next int64) {
+	data, start := l.part(from, size)
+	for i := 1; start > seen && i < utf8.UTFMax && len(data) > 0 && !utf8.RuneStart(data[0]); i++ {
+		data, start = data[1:], start+1
 	}
-	return file.Close()
+	for i := len(data) - 1; i >= max(len(data)-utf8.UTFMax, 0); i-- {
+		if utf8.RuneStart(data[i]) {
+			if !utf8.FullRune(data[i:]) {
+				data = data[:i]
+			}
+			break
+		}
+	}
+	if start > seen {
+		text = LeftOut(start - seen)
+	}
+	return text + string(data), start + int64(len(data))
 }

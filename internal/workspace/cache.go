@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"slices"
 
 	"ocx/internal/protocol"
+	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/sandbox"
 	"ocx/internal/sandbox/beneath"
@@ -27,6 +29,12 @@ const (
 	cacheFiles   = "files"
 	lastingMark  = "lasting" // an empty file beside the lock
 )
+
+// CachesOf returns the folder that holds all of one owner's caches.
+func CachesOf(dir root.Dir, o protocol.CacheOwner) string {
+	whose := sha256.Sum256([]byte(o.Node + "\x00" + o.Key + "\x00" + o.User))
+	return filepath.Join(dir.Caches(), keptCaches, o.Project, fmt.Sprintf("%x", whose[:16]))
+}
 
 // A cache is the folder of a cache step, which this attempt holds.
 type cache struct {

@@ -19,7 +19,7 @@ type Question struct {
 	Options    []string          `json:"options" doc:"the first is recommended"`
 	Stakes     string            `json:"stakes,omitempty" doc:"what depends on the answer"`
 	References []string          `json:"references"`
-	Checkins   []Trial           `json:"checkins,omitempty" doc:"the check-ins among its references"`
+	Checkins   []Tryout          `json:"checkins,omitempty" doc:"the check-ins among its references"`
 	From       string            `json:"from" doc:"who the server received it from; for history, the author that it names"`
 	Party      authority.Party   `json:"party" doc:"person, node, run or history"`
 	Run        string            `json:"run,omitempty" doc:"the run that asked"`
@@ -32,8 +32,8 @@ type Question struct {
 	Choices    []Choice          `json:"choices" doc:"what you can do about it"`
 }
 
-// Trial is a check-in that a question asks someone to try.
-type Trial struct {
+// Tryout is a check-in that a question asks someone to try.
+type Tryout struct {
 	Hash  string `json:"hash"`
 	URL   string `json:"url"`
 	Here  string `json:"here" doc:"the command that brings it into your checkout"`
@@ -66,7 +66,7 @@ func Describe(ctx context.Context, call *tool.Call, caller authority.Sender, q r
 			return d, err
 		}
 		if short := protocol.Short(hash); err == nil {
-			d.Checkins = append(d.Checkins, Trial{
+			d.Checkins = append(d.Checkins, Tryout{
 				Hash: hash, URL: call.URL + "/info/" + hash,
 				Here: "fossil update " + short, There: "ocx create COMMAND --pattern run/shell --of " + short + " --wait",
 			})
