@@ -1,7 +1,6 @@
 package checkout
 
 import (
-	"bytes"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -11,9 +10,9 @@ import (
 	"strings"
 	"syscall"
 	"unicode"
-	"unicode/utf8"
 
 	"ocx/internal/protocol"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -86,11 +85,12 @@ func (c *Checkout) readFile(name string) ([]byte, error) {
 // readText returns a file's text as it is stored.
 func (c *Checkout) readText(name string) (string, error) {
 	data, err := c.readFile(name)
-	if err == nil && (!utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0) {
+	text := string(data)
+	if err == nil && textfile.Check(text) != nil {
 		return "", tool.Errorf(tool.Invalid, "%.200q is not UTF-8 text: its %d bytes are binary, or in another encoding", name, len(data)).
 			WithFix("if it is text, convert it to UTF-8, for example with iconv")
 	}
-	return string(data), err
+	return text, err
 }
 
 // writeText replaces a file whole, keeping its mode, so that a full disk cannot leave half of it.

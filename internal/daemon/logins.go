@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"ocx/internal/client"
+	"ocx/internal/retry"
 	"ocx/internal/runstate"
 )
 
@@ -135,10 +136,8 @@ func (d *Daemon) awaitApproval(ctx context.Context, pending client.Credentials) 
 			d.log.Warn("cannot collect the password; trying again", "node", pending, "why", err)
 		}
 		told = err.Error()
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := retry.Sleep(ctx, time.Second); err != nil {
+			return err
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"ocx/internal/meter"
 	"ocx/internal/protocol"
+	"ocx/internal/retry"
 	"ocx/internal/service"
 )
 
@@ -64,7 +65,7 @@ func (c *call) forward(target string) {
 
 // abandon ends a call whose caller has gone; a model call only once it has had time to give its count.
 func (c *call) abandon() {
-	if !c.model || sleep(c.ctx, drainWait) {
+	if !c.model || retry.Sleep(c.ctx, drainWait) == nil {
 		c.cancel(nil)
 	}
 }

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"ocx/internal/protocol"
+	"ocx/internal/retry"
 	"ocx/internal/tool"
 )
 
@@ -83,22 +83,12 @@ func (g *Gate) toServer(w http.ResponseWriter, r *http.Request, target string, l
 			//nolint:bodyclose // the caller closes it
 			response, err = g.config.Server.Do(r.Context(), r.Method, target, r.Header.Get("Content-Type"), bytes.NewReader(body))
 			// Only a refused connection proves that the request did not arrive.
-			if !errors.Is(err, syscall.ECONNREFUSED) || time.Now().After(giveUp) || !sleep(r.Context(), pause) {
+			if !errors.Is(err, syscall.ECONNREFUSED) || time.Now().After(giveUp) || retry.Sleep(r.Context(), pause) != nil {
 				return err
 			}
 		}
 	})
 	return response, err
-}
-
-// sleep reports whether d passed before ctx was done.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // relayAnswer passes on the server's response, without its cookies.

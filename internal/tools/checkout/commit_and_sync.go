@@ -23,12 +23,9 @@ var commitAndSyncTool = define(tool.Spec{
 }, commitAndSync)
 
 type commitAndSyncInput struct {
-	Branch       string `json:"branch" doc:"your working branch, never trunk"`
-	Title        string `json:"title" doc:"one line: what the check-in does"`
-	Intent       string `json:"intent" doc:"one line: why it was made, and who or what asked for it"`
-	Expression   string `json:"expression" doc:"one line: what changed, and where"`
-	Demonstrates string `json:"demonstrates" doc:"one line: the test that shows that it works"`
-	Login        string `json:"login,omitempty" doc:"the login that will call sync; by default, the clone's user"`
+	Branch string `json:"branch" doc:"your working branch, never trunk"`
+	description
+	Login string `json:"login,omitempty" doc:"the login that will call sync; by default, the clone's user"`
 }
 
 type commitAndSyncResult struct {
@@ -40,7 +37,7 @@ type commitAndSyncResult struct {
 }
 
 func commitAndSync(ctx context.Context, call *tool.Call, c *checkout.Checkout, in commitAndSyncInput) (result commitAndSyncResult, err error) {
-	comment, commentErr := saveInput{in.Title, in.Intent, in.Expression, in.Demonstrates}.comment()
+	comment, commentErr := in.comment()
 	if result.Branch, err = workingBranch(in.Branch); err != nil || commentErr != nil {
 		return result, cmp.Or(err, commentErr)
 	}

@@ -35,7 +35,7 @@ type guideStep struct {
 
 func guide(_ context.Context, call *tool.Call, in guideInput) (guideResult, error) {
 	branch, branchErr := workingBranch(in.Branch)
-	comment, err := saveInput{
+	comment, err := description{
 		cmp.Or(in.Title, "TITLE"), cmp.Or(in.Intent, "WHY"), cmp.Or(in.Expression, "WHAT CHANGED"), cmp.Or(in.Demonstrates, "THE TEST"),
 	}.comment()
 	branch = tool.Quote(branch)

@@ -18,7 +18,8 @@ var saveTool = define(tool.Spec{
 		"The answer names the check-in, and who the server received it from. With nothing changed, it pushes what is unsent.",
 }, save)
 
-type saveInput struct {
+// A description is what a check-in's comment says.
+type description struct {
 	Title        string `json:"title" doc:"one line: what the check-in does"`
 	Intent       string `json:"intent" doc:"one line: why it was made, and who or what asked for it"`
 	Expression   string `json:"expression" doc:"one line: what changed, and where"`
@@ -33,7 +34,7 @@ type saveResult struct {
 	Note      string `json:"note,omitempty"`
 }
 
-func save(ctx context.Context, call *tool.Call, c *checkout.Checkout, in saveInput) (result saveResult, err error) {
+func save(ctx context.Context, call *tool.Call, c *checkout.Checkout, in description) (result saveResult, err error) {
 	comment, err := in.comment()
 	if err != nil {
 		return result, err
@@ -68,7 +69,7 @@ func save(ctx context.Context, call *tool.Call, c *checkout.Checkout, in saveInp
 	return result, err
 }
 
-func (in saveInput) comment() (string, error) {
+func (in description) comment() (string, error) {
 	title, titleErr := record.Line("title", in.Title)
 	intent, intentErr := record.Line("intent", in.Intent)
 	expression, expressionErr := record.Line("expression", in.Expression)

@@ -61,7 +61,7 @@ func test(ctx context.Context, call *tool.Call, in testInput) (testResult, error
 	c.Yield()
 	files := first
 	for _, t := range chosen {
-		err := call.Change("run the test "+t.Name+": "+strings.Join(t.Command, " "), func() error {
+		err := call.Change(running(t), func() error {
 			call.Progress("Running %s", t.Name)
 			outcome, err := c.Run(ctx, t, files)
 			if err == nil {
@@ -79,6 +79,11 @@ func test(ctx context.Context, call *tool.Call, in testInput) (testResult, error
 		result.Note = touched
 	}
 	return result, nil
+}
+
+// running is how a dry run lists a test.
+func running(t checkout.Test) string {
+	return "run the test " + t.Name + ": " + strings.Join(t.Command, " ")
 }
 
 func choose(tests []checkout.Test, name string) ([]checkout.Test, error) {

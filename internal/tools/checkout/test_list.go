@@ -46,7 +46,7 @@ func runList(ctx context.Context, call *tool.Call, in testInput, result *testRes
 		if err != nil {
 			break
 		}
-		err = call.Change("run the test "+t.Name+": "+strings.Join(t.Command, " "), func() error {
+		err = call.Change(running(t), func() error {
 			outcome, err := folder.Run(ctx, t)
 			result.Tests = append(result.Tests, outcome)
 			return err
