@@ -20,12 +20,7 @@ import (
 	"ocx/internal/tool"
 )
 
-// Serve answers a call of the named tool; with no name, of list.
-func Serve(w http.ResponseWriter, r *http.Request, tools []*tool.Tool, name string, call *tool.Call) {
-	Write(w, Answer(r, tools, name, call))
-}
-
-// Answer is [Serve] for a door that shows the answer in its own way.
+// Answer runs the named tool for a request; with no name, list. The door shows the answer with [Write], or in its own way.
 func Answer(r *http.Request, tools []*tool.Tool, name string, call *tool.Call) tool.Answer {
 	t, err := tool.Find(tools, cmp.Or(name, "list"))
 	if err != nil {

@@ -41,7 +41,7 @@ var tools = []*tool.Tool{
 
 func serve(r *http.Request) *httptest.ResponseRecorder {
 	w := httptest.NewRecorder()
-	api.Serve(w, r, tools, r.URL.Path[1:], &tool.Call{Caller: tool.Caller{Login: "ann"}})
+	api.Write(w, api.Answer(r, tools, r.URL.Path[1:], &tool.Call{Caller: tool.Caller{Login: "ann"}}))
 	return w
 }
 

@@ -105,7 +105,7 @@ var tools = []*tool.Tool{
 // serve names a server of the tools in OCX_SERVER.
 func serve(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		api.Serve(w, r, tools, path.Base(r.URL.Path), &tool.Call{})
+		api.Write(w, api.Answer(r, tools, path.Base(r.URL.Path), &tool.Call{}))
 	}))
 	t.Cleanup(server.Close)
 	t.Setenv("OCX_SERVER", server.URL)

@@ -28,7 +28,6 @@ type Box struct {
 	listener net.Listener
 	user     *syscall.Credential // nil unless the box is another user than the caller
 
-	serial  atomic.Int64 // of the last process started
 	closing atomic.Bool
 	release sync.Once
 }
@@ -40,9 +39,6 @@ func (b *Box) Listener() net.Listener { return b.listener }
 // Identity returns init's. A holder without a pid namespace of its own stores
 // it before the first Start, so that [Reclaim] can finish what it leaves.
 func (b *Box) Identity() proc.Identity { return b.init.Identity() }
-
-// Done is closed once init has ended, whether by Close or not.
-func (b *Box) Done() <-chan struct{} { return b.init.Done() }
 
 // Usage measures all the programs in the box together.
 func (b *Box) Usage() (Usage, error) {

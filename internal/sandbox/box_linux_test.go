@@ -55,9 +55,8 @@ func TestCloseLeavesNoSurvivor(t *testing.T) {
 func TestCloseLetsAStoppedProgramFinish(t *testing.T) {
 	eachKind(t, func(t *testing.T, spec Spec) {
 		box := open(t, spec)
-		p, out := start(t, box, shell(`trap 'exit 7' TERM; echo up; while :; do :; done`))
+		p, out := start(t, box, shell(`trap 'exit 7' TERM; { kill -STOP $$; echo up; } & while :; do :; done`))
 		awaitLine(t, out, "up")
-		check(p.Signal(syscall.SIGSTOP))
 		check(box.Close(patience))
 		if got := must(p.Wait()); got != (Status{Exit: 7}) {
 			t.Errorf("got %+v, want the trap's exit", got)

@@ -10,7 +10,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,19 +22,16 @@ const answerTimeout = 30 * time.Second
 // A request goes from the holder to init, on the lifeline. One that has answers
 // brings a channel of its own for them as its first file.
 type request struct {
-	Op      op
-	Process int            `json:",omitempty"` // the holder's serial number for it
-	Signal  syscall.Signal `json:",omitempty"`
-	Grace   time.Duration  `json:",omitempty"`
+	Op    op
+	Grace time.Duration `json:",omitempty"`
 }
 
 type op int
 
 const (
-	opStart  op = iota + 1 // files: answers, the program, then its three streams unless it has a terminal
-	opSignal               // no files
-	opUsage                // files: answers
-	opEnd                  // no files
+	opStart op = iota + 1 // files: answers, the program, then its three streams unless it has a terminal
+	opUsage               // files: answers
+	opEnd                 // no files
 )
 
 // An answer comes from init. The first on the lifeline says that it is ready,

@@ -24,21 +24,21 @@ const (
 )
 
 // serveStart is init's side of [Box.Start].
-func (s *supervisor) serveStart(c child, command *os.File, streams []*os.File) {
+func (s *supervisor) serveStart(answers channel, command *os.File, streams []*os.File) {
 	if s.ending {
-		c.answers.Close()
+		answers.Close()
 		return
 	}
 	pid, files, err := s.start(command, streams)
 	defer closeAll(files)
 	// A send fails only if the holder is gone, which the lifeline tells too.
 	if err != nil {
-		_ = c.answers.send(answer{Error: err.Error()})
-		c.answers.Close()
+		_ = answers.send(answer{Error: err.Error()})
+		answers.Close()
 		return
 	}
-	s.children[pid] = c
-	_ = c.answers.send(answer{}, files...)
+	s.children[pid] = answers
+	_ = answers.send(answer{}, files...)
 }
 
 // start starts a program. The caller closes forHolder even after an error.
@@ -140,7 +140,8 @@ func openTerminal(dev string, size Size) (master, slave *os.File, err error) {
 		return nil, nil, err
 	}
 	master = os.NewFile(uintptr(fd), "master")
-	if err := cmp.Or(unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0), setSize(fd, size)); err != nil {
+	window := unix.Winsize{Row: uint16(size.Rows), Col: uint16(size.Cols)}
+	if err := cmp.Or(unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0), unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &window)); err != nil {
 		master.Close()
 		return nil, nil, err
 	}

@@ -74,15 +74,10 @@ func (c initConfig) String() string {
 // and reaps, so a number that it signals is never that of a reaped process.
 type supervisor struct {
 	initConfig
-	children map[int]child // by pid
+	children map[int]channel // by pid: where to tell of its end
 	ending   bool
 	killAt   time.Time // set once ending
 	killer   <-chan time.Time
-}
-
-type child struct {
-	serial  int
-	answers channel
 }
 
 type delivery struct {
@@ -91,7 +86,7 @@ type delivery struct {
 }
 
 func runInit(config string) error {
-	s := &supervisor{children: map[int]child{}}
+	s := &supervisor{children: map[int]channel{}}
 	if err := json.Unmarshal([]byte(config), &s.initConfig); err != nil {
 		return err
 	}
@@ -193,12 +188,6 @@ func (s *supervisor) serve(d delivery) {
 	switch d.Op {
 	case opEnd:
 		s.end(d.Grace)
-	case opSignal:
-		for pid, c := range s.children {
-			if c.serial == d.Process {
-				_ = unix.Kill(-pid, d.Signal) // the group may be dying
-			}
-		}
 	case opStart, opUsage:
 		// Whatever goes unanswered, the holder learns by the channel closing.
 		answers, err := fileChannel(d.files[0])
@@ -206,7 +195,7 @@ func (s *supervisor) serve(d delivery) {
 			return
 		}
 		if d.Op == opStart {
-			s.serveStart(child{d.Process, answers}, d.files[1], d.files[2:])
+			s.serveStart(answers, d.files[1], d.files[2:])
 			return
 		}
 		_ = answers.send(s.measure())
@@ -245,10 +234,10 @@ func (s *supervisor) reap() (empty bool) {
 			return errors.Is(err, unix.ECHILD)
 		}
 		// A process that asked to be traced reports its stops as well.
-		if c, ours := s.children[pid]; ours && !wait.Stopped() {
+		if answers, ours := s.children[pid]; ours && !wait.Stopped() {
 			delete(s.children, pid)
-			_ = c.answers.send(answer{Status: statusOf(wait)}) // the holder may be gone
-			c.answers.Close()
+			_ = answers.send(answer{Status: statusOf(wait)}) // the holder may be gone
+			answers.Close()
 		}
 	}
 }

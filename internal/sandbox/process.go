@@ -9,16 +9,12 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // A Process is a program started in a box. It is safe for concurrent use.
 type Process struct {
 	box      *Box
-	serial   int
 	terminal *os.File
 
 	done   chan struct{}
@@ -36,7 +32,7 @@ func (b *Box) Start(c Command) (*Process, error) {
 		return nil, err
 	}
 	c.Env = (&exec.Cmd{Env: append([]string{}, c.Env...)}).Environ() // drops duplicates
-	p := &Process{box: b, serial: int(b.serial.Add(1)), done: make(chan struct{})}
+	p := &Process{box: b, done: make(chan struct{})}
 	answers, err := p.send(c)
 	if err != nil {
 		return nil, err
@@ -87,7 +83,7 @@ func (p *Process) send(c Command) (channel, error) {
 			files = append(files, cmp.Or(stream, null))
 		}
 	}
-	return p.box.ask(request{Op: opStart, Process: p.serial}, files...)
+	return p.box.ask(request{Op: opStart}, files...)
 }
 
 func (p *Process) awaitStart(answers channel, c Command) error {
@@ -148,31 +144,7 @@ func (p *Process) Wait() (Status, error) {
 	return p.status, p.err
 }
 
-// Signal sends sig to the program's process group, unless the program has ended.
-func (p *Process) Signal(sig syscall.Signal) error {
-	select {
-	case <-p.done:
-		return os.ErrProcessDone
-	default:
-		return p.box.lifeline.send(request{Op: opSignal, Process: p.serial, Signal: sig})
-	}
-}
-
 // Terminal returns the master side of the program's terminal, or nil. It takes
 // deadlines, and the caller closes it. A read gives EIO once all output has
 // been read and no process has the terminal open.
 func (p *Process) Terminal() *os.File { return p.terminal }
-
-// Resize changes the size of the program's terminal.
-func (p *Process) Resize(size Size) error {
-	raw, err := p.terminal.SyscallConn()
-	if err != nil {
-		return err
-	}
-	closed := raw.Control(func(fd uintptr) { err = setSize(int(fd), size) })
-	return cmp.Or(closed, err)
-}
-
-func setSize(terminal int, size Size) error {
-	return unix.IoctlSetWinsize(terminal, unix.TIOCSWINSZ, &unix.Winsize{Row: uint16(size.Rows), Col: uint16(size.Cols)})
-}

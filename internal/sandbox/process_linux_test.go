@@ -7,7 +7,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -82,25 +81,6 @@ func TestProgramGetsExactlyWhatItWasGiven(t *testing.T) {
 	}
 }
 
-func TestSignalReachesOneGroup(t *testing.T) {
-	box := open(t, testSpec())
-	other, _ := start(t, box, shell("sleep 1000"))
-	p, out := start(t, box, shell("sleep 1000 & echo up; wait"))
-	awaitLine(t, out, "up")
-	check(p.Signal(syscall.SIGHUP))
-	must(io.ReadAll(out)) // ends only once the sleep is gone too
-	if got := must(p.Wait()); got.Signal != "SIGHUP" {
-		t.Errorf("got %+v, want SIGHUP", got)
-	}
-	if err := p.Signal(syscall.SIGHUP); !errors.Is(err, os.ErrProcessDone) {
-		t.Errorf("signalling an ended program: %v", err)
-	}
-	check(box.Close(patience))
-	if got := must(other.Wait()); got.Signal != "SIGTERM" {
-		t.Errorf("the other program got %+v, want the SIGTERM of Close", got)
-	}
-}
-
 func TestLimits(t *testing.T) {
 	box := open(t, testSpec())
 	limited := func(limits Limits, script string) (string, Status) {
@@ -147,9 +127,8 @@ func TestTerminal(t *testing.T) {
 		defer terminal.Close()
 		check(terminal.SetDeadline(time.Now().Add(patience)))
 		awaitLine(t, terminal, "24 80")
-		check(p.Resize(Size{Rows: 50, Cols: 132}))
 		must(fmt.Fprintln(terminal, "typed"))
-		awaitLine(t, terminal, "typed 50 132")
+		awaitLine(t, terminal, "typed 24 80")
 
 		check(terminal.SetReadDeadline(time.Now().Add(time.Millisecond)))
 		if _, err := io.ReadAll(terminal); !errors.Is(err, os.ErrDeadlineExceeded) {

@@ -38,9 +38,6 @@ type Card struct {
 // Error returns a card that makes a client show text and stop.
 func Error(text string) Card { return Card{Name: "error", Args: []string{artifact.Escape(text)}} }
 
-// Message returns a card that makes a client show text and go on.
-func Message(text string) Card { return Card{Name: "message", Args: []string{artifact.Escape(text)}} }
-
 // File returns a card that carries content whole.
 func File(hash string, content []byte) Card {
 	return Card{Name: "file", Args: []string{hash, strconv.Itoa(len(content))}, Payload: content}

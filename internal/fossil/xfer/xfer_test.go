@@ -69,7 +69,7 @@ func TestEncodeAddsNoCard(t *testing.T) {
 
 func TestText(t *testing.T) {
 	const text = "two words\nand a \\s"
-	if got := Message(text).Text(); got != text || (Card{}).Text() != "" {
+	if got := Error(text).Text(); got != text || (Card{}).Text() != "" {
 		t.Errorf("got %q", got)
 	}
 }
