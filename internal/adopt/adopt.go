@@ -69,7 +69,7 @@ type survey struct {
 func Survey(ctx context.Context, repo *fossil.Repo, choices Choices) (_ Plan, err error) {
 	s, last := survey{Choices: choices}, int64(math.MaxInt64)
 	s.plan = Plan{Nodes: []Node{}, Patterns: []Item{}, RunUsers: []Item{}, Secrets: []string{}, OpenRuns: []string{}}
-	file := filepath.Join(record.Folder(repo.Path), "vault.db")
+	file := filepath.Join(record.Folder(repo.Path), record.VaultFile)
 	if _, err := os.Stat(file); !errors.Is(err, fs.ErrNotExist) {
 		if s.vault, err = vault.Open(ctx, file, repo.ProjectCode(), 0); err != nil {
 			return Plan{}, err

@@ -11,12 +11,13 @@ import (
 	"net/http"
 	"time"
 
+	"ocx/internal/protocol"
 	"ocx/internal/tool"
 )
 
 const (
 	// toolPath is where tools lie under a project's URL.
-	toolPath = "/ext/ocx2-cgi/"
+	toolPath = protocol.ToolPath + "/"
 
 	// patience bounds a call whose context has no deadline of its own.
 	patience = 10 * time.Minute

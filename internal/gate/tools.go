@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	toolPath = "/ext/ocx2-cgi/"
+	toolPath = protocol.ToolPath + "/"
 
 	// maxCall has room for the longest post with every byte escaped.
 	maxCall = 8 * protocol.MaxPost

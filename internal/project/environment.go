@@ -79,7 +79,7 @@ func draftWords(draft toolchain.Draft) string {
 
 // trunk returns the top folder of trunk's tip, which is empty if there is no trunk.
 func trunk(ctx context.Context, repo *fossil.Repo) (top toolchain.Project, err error) {
-	tip, err := repo.Checkin(ctx, "trunk")
+	tip, err := repo.Checkin(ctx, fossil.Trunk)
 	if errors.Is(err, fossil.ErrNotFound) {
 		return top, nil
 	} else if err != nil {

@@ -47,7 +47,7 @@ func (p Plan) Check(dir root.Dir) error {
 	if p.Depth < 0 || p.Depth > 0 && p.From.Location == "" {
 		return tool.Errorf(tool.Invalid, "--depth is the number of commits to import from each branch of a git repository")
 	}
-	if _, err := os.Stat(filepath.Join(record.Folder(File(dir, p.Name)), "vault.db")); err == nil {
+	if _, err := os.Stat(filepath.Join(record.Folder(File(dir, p.Name)), record.VaultFile)); err == nil {
 		return tool.Errorf(tool.Conflict, "%s holds the vault of an earlier project; move it away", record.Folder(File(dir, p.Name)))
 	}
 	return nil
