@@ -29,6 +29,9 @@ import (
 	"ocx/internal/tool"
 )
 
+// SettingsGlob matches the settings of every app, in a repository's own folder.
+const SettingsGlob = "apps/*/settings.json"
+
 // settingsVersion is that of the file settings.json.
 const settingsVersion = 1
 

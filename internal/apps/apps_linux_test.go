@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"ocx/internal/fossil/artifact"
 	"ocx/internal/fossil/fossiltest"
 	"ocx/internal/release"
 	"ocx/internal/sandbox"
@@ -21,6 +22,7 @@ import (
 
 func TestMain(m *testing.M) {
 	sandbox.Main()
+	costlyCopy = 30 * time.Second // A busy machine must not make a copy lag.
 	os.Exit(m.Run())
 }
 
@@ -110,6 +112,44 @@ func TestAnAppSeesOnlyAPublicCopy(t *testing.T) {
 	}
 }
 
+func TestTheCopyLosesWhatIsTakenBack(t *testing.T) {
+	t.Parallel()
+	app, ask := shellApp(t)
+	work := fossiltest.Checkout(t, app.repo)
+	filler := strings.Repeat("Enough for a delta.\n", 50)
+	older := work.Commit(map[string]string{"a": "older\n" + filler})
+	work.Commit(map[string]string{"a": "leaked\n" + filler})
+	work.Run("unversioned", "add", "a")
+	sees := func(want string) {
+		t.Helper()
+		reply, err := ask(t.Context(), "o", plain+`for how in "cat a -r `+older+`" "cat a -r trunk" "unversioned cat a"; do
+			fossil $how -R "$FOSSIL_REPOSITORY" | head -n 1; done | xargs`)
+		if err != nil || string(reply.Body) != want+"\n" {
+			t.Errorf("the app saw %q, want %q: %v\n%s", reply.Body, want, err, reply.Errors)
+		}
+	}
+	sees("older leaked leaked")
+	work.Run("unversioned", "rm", "a")
+	sees("older leaked")
+	work.Run("sql", "INSERT INTO shun(uuid) VALUES('"+artifact.Hash([]byte("leaked\n"+filler))+"')")
+	sees("older")
+}
+
+func TestACostlyCopyRests(t *testing.T) {
+	t.Parallel()
+	app, err := Of(fossiltest.New(t), "hello")
+	must(t, errors.Join(err, os.MkdirAll(app.path(".serving"), 0o700)))
+	for took, rests := range map[time.Duration]bool{costlyCopy: false, time.Minute: true, 2 * copyPatience: false} {
+		before, err := app.publicCopy(t.Context())
+		must(t, errors.Join(err, os.Chtimes(before, time.Time{}, restsUntil(took))))
+		must(t, app.repo.SetConfig(t.Context(), map[string]string{"project-name": took.String()}))
+		if after, err := app.publicCopy(t.Context()); err != nil || (after == before) != rests {
+			t.Errorf("a copy that took %v was kept: %t, want %t: %v", took, after == before, rests, err)
+		}
+		must(t, os.RemoveAll(filepath.Dir(before)))
+	}
+}
+
 func TestLimits(t *testing.T) {
 	t.Parallel()
 	app, ask := shellApp(t)
@@ -157,6 +197,7 @@ func TestParseReply(t *testing.T) {
 		"usage hello\n":       "does not start with headers",
 		"Status: 101\n\n":     "no number from 200",
 		"Status: 200\n\nbody": "no Content-Type",
+		"Content-Type:  application/x-th1; a=b\n\n":           "a TH1 script",
 		"Content-Type: " + strings.Repeat("x", 1000) + "\n\n": "up to 900 bytes",
 	} {
 		_, err := parseReply([]byte(output))

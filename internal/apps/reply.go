@@ -36,6 +36,10 @@ func parseReply(output []byte) (Reply, error) {
 			reply.Header.Set(name, value)
 		}
 	}
+	// A Fossil that has TH1 docs turned on would run the body, with all of the real repository in reach.
+	if strings.HasPrefix(header.Get("Content-Type"), "application/x-th1") {
+		return Reply{}, errors.New("its answer is a TH1 script")
+	}
 	code, _, _ := strings.Cut(header.Get("Status"), " ")
 	switch {
 	case header.Get("Location") != "":

@@ -2,7 +2,6 @@ package apps
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,7 +13,6 @@ import (
 
 	"ocx/internal/release"
 	"ocx/internal/root"
-	"ocx/internal/sandbox"
 	"ocx/internal/tool"
 )
 
@@ -26,10 +24,6 @@ const (
 	slots = 8
 	// slotPatience is how long a request waits for one.
 	slotPatience = 10 * time.Second
-	// copyPatience bounds the making of the repository's public copy.
-	copyPatience = 2 * time.Minute
-	// repositoryAt is the folder in which a program sees that copy.
-	repositoryAt = "/repository"
 )
 
 // A Request is what an app is asked, and by whom.
@@ -133,47 +127,4 @@ func (a App) environment(req Request) []string {
 		env = append(env, "CONTENT_TYPE="+req.ContentType)
 	}
 	return env
-}
-
-func (a App) repositoryInBox() string { return filepath.Join(repositoryAt, filepath.Base(a.repo.Path)) }
-
-// openBoxFor opens the sandbox of a request. It holds the repository's public copy if the visitor
-// could clone or pull as much.
-func (a App) openBoxFor(ctx context.Context, folder string, req Request) (*sandbox.Box, error) {
-	if !strings.ContainsAny(req.Letters, "go") {
-		return openBox(ctx, folder)
-	}
-	// The next visitor needs the copy too, so it goes on if this one leaves.
-	copying, cancel := context.WithTimeout(context.WithoutCancel(ctx), copyPatience)
-	defer cancel()
-	unlock, err := root.LockAny(copying, a.path(".serving", "lock"))
-	if err != nil {
-		return nil, err
-	}
-	defer unlock() // Once a copy is bound, it may be deleted.
-	public, err := a.publicCopy(copying)
-	if err != nil {
-		return nil, err
-	}
-	return openBox(ctx, folder, sandbox.Bind{Source: public, Target: a.repositoryInBox(), ReadOnly: true})
-}
-
-// publicCopy returns the path of the repository's public copy, which it makes anew if that has changed.
-func (a App) publicCopy(ctx context.Context) (string, error) {
-	stamp, err := a.repo.PublicStamp(ctx)
-	if err != nil {
-		return "", err
-	}
-	folder := a.path(".serving", "copy")
-	public, draft := filepath.Join(folder, fmt.Sprintf("%x", sha256.Sum256([]byte(stamp)))), filepath.Join(folder, "draft")
-	if _, err := os.Stat(public); err == nil {
-		return public, nil
-	}
-	if err := errors.Join(os.RemoveAll(folder), os.Mkdir(folder, 0o700)); err != nil {
-		return "", err
-	}
-	if err := errors.Join(a.repo.CopyPublicTo(ctx, draft), os.Chmod(draft, 0o444)); err != nil {
-		return "", err
-	}
-	return public, os.Rename(draft, public)
 }

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+
+	"ocx/internal/fossil/xfer"
+	"ocx/internal/store"
 )
 
 // A share is the part of a table that a public copy gets.
@@ -18,7 +21,8 @@ type share struct {
 // publicShares names every table of a public copy. What it does not name stays behind, so that a table
 // or setting which a later Fossil adds does too.
 func publicShares() map[string]share {
-	published := func(rid string) share { return share{rows: rid + ` NOT IN (SELECT rid FROM served.private)`} }
+	const withheld = `(SELECT rid FROM served.private UNION SELECT rid FROM served.shun CROSS JOIN served.blob USING(uuid))`
+	published := func(rid string) share { return share{rows: rid + ` NOT IN ` + withheld} }
 	none := share{rows: `false`}
 	return map[string]share{
 		"blob": published("rid"), "delta": published("rid"), "event": published("objid"), "tagxref": published("rid"),
@@ -34,9 +38,10 @@ func publicShares() map[string]share {
 }
 
 // CopyPublicTo writes a new repository that holds what a clone would, and who sent each artifact. It has
-// no password, cookie, address, chat or private artifact, and of the settings only those that describe the project.
+// no password, cookie, address, chat, or private or shunned artifact, and of the settings only those that
+// describe the project.
 func (r *Repo) CopyPublicTo(ctx context.Context, path string) error {
-	db, err := connect(path, "mode=rwc&_pragma=journal_mode(off)&_pragma=foreign_keys(off)", 1)
+	db, err := store.Pool(path, "mode=rwc&_pragma=journal_mode(off)&_pragma=foreign_keys(off)", 1)
 	if err != nil {
 		return err
 	}
@@ -73,7 +78,33 @@ func (r *Repo) copyPublic(ctx context.Context, db *sql.DB) error {
 			return fmt.Errorf("table %s: %w", o.table, err)
 		}
 	}
-	return tx.Commit()
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	return r.expandStranded(ctx, db)
+}
+
+// expandStranded stores whole each artifact of a copy that is a delta against one that was left out.
+func (r *Repo) expandStranded(ctx context.Context, db *sql.DB) error {
+	stranded, err := column(ctx, db, `SELECT uuid FROM main.delta CROSS JOIN main.blob USING(rid) WHERE srcid NOT IN (SELECT rid FROM main.blob)`)
+	if err != nil {
+		return err
+	}
+	for _, hash := range stranded {
+		content, err := r.Content(ctx, hash)
+		if errors.Is(err, ErrNotFound) { // Its chain ends in a phantom.
+			continue
+		} else if err != nil {
+			return err
+		}
+		if _, err := db.ExecContext(ctx, `UPDATE main.blob SET content = ? WHERE uuid = ?`, xfer.Compress(content), hash); err != nil {
+			return err
+		}
+		if _, err := db.ExecContext(ctx, `DELETE FROM main.delta WHERE rid = (SELECT rid FROM main.blob WHERE uuid = ?)`, hash); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s share) insert(table string) string {
@@ -93,7 +124,15 @@ func (r *Repo) PublicStamp(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return value[string](ctx, r.read, `SELECT format('%s %s %s', ?,
+	// Fossil's own commands remove an unversioned file with no receipt. The table comes with the first one.
+	unversioned := `''`
+	if exists, err := value[bool](ctx, r.read, `SELECT EXISTS(SELECT 1 FROM sqlite_schema WHERE name = 'unversioned')`); err != nil {
+		return "", err
+	} else if exists {
+		unversioned = `(SELECT count(hash) || '@' || total(mtime) FROM unversioned)`
+	}
+	return value[string](ctx, r.read, `SELECT format('%s %s %s %s %s', ?, `+unversioned+`,
+		(SELECT group_concat(title || sqlcode) FROM reportfmt),
 		(SELECT group_concat(login || '=' || cap) FROM user),
 		(SELECT group_concat(value) FROM config WHERE `+publicShares()["config"].rows+`))`, stamp)
 }

@@ -164,5 +164,3 @@ func about(kind, name string, err error) error {
 	}
 	return fmt.Errorf("%s %q: %w", kind, name, err)
 }
-
-func connect(path, options string, size int) (*sql.DB, error) { return store.Pool(path, options, size) }
