@@ -78,8 +78,17 @@ func TestOCXIsReleasedUnderPlainFossil(t *testing.T) {
 	ocxtest.Must(t, throughNext(t, s.Project, "accept", nil).Err())
 	work.Commit(map[string]string{"news": "more"})
 	second := stageOCX(s.Project, work)
+	const next = "/ext/" + release.NextCGI + "/list"
+	s.AddUser("writer", "io")
+	visit(t, s.Project, "", next, "", http.StatusUnauthorized, "only to an admin")
+	visit(t, s.Project, "writer", next, "", http.StatusForbidden, "only to an admin")
 	ocxtest.Contains(t, throughNext(t, s.Project, "accept", nil).Stopped, "accepts only a first release")
 	s.Do("accept", "--server", s.URL)
+	visit(t, s.Project, "writer", next, "", http.StatusOK, "rollback")
+	// What is written down must outlast the release that writes it.
+	current := filepath.Join(release.Of(root.Dir(s.Root)).Current(), release.OCX)
+	ocxtest.Contains(t, ocxtest.Call[struct{ Command string }](s.Project, "hook").Command, current)
+	s.Do("unhook")
 	ocxtest.Must(t, throughNext(t, s.Project, "rollback", nil).Err())
 	wantReleases(t, s.Root, first, second)
 }

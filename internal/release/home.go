@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"ocx/internal/root"
+	"ocx/internal/tool"
 )
 
 // Own returns the store that the running program was released into, if it was.
@@ -14,6 +15,31 @@ func Own() (Store, bool) {
 	folder := filepath.Dir(program)
 	staged := filepath.Dir(folder)
 	return Store(filepath.Dir(staged)), err == nil && IsName(filepath.Base(folder)) && filepath.Base(staged) == "staged"
+}
+
+// Unaccepted reports whether the running program is a release that is not current.
+func Unaccepted() bool {
+	store, released := Own()
+	if !released {
+		return false
+	}
+	self, _ := os.Executable() // Own has found it.
+	state, err := store.State()
+	return err != nil || filepath.Dir(self) != store.Folder(state.Current)
+}
+
+// Lasting returns a path of the running program that is fit to be written down. A release's own
+// folder is deleted once two others have followed it, so for a release that is the current one's link.
+func Lasting() (string, error) {
+	store, released := Own()
+	if !released {
+		return os.Executable()
+	}
+	program := filepath.Join(store.Current(), OCX)
+	if _, err := os.Stat(program); err != nil {
+		return "", tool.Errorf(tool.Conflict, "this program is a staged release, and none has been accepted").WithFix("ocx accept")
+	}
+	return program, nil
 }
 
 // rootLink is the name, among a repository's own files, of a link to the root that serves it.

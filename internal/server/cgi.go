@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/cgi" //nolint:gosec // The flaw of that name was mended in Go 1.6.3.
-	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -50,12 +49,19 @@ func ServeCGI(ctx context.Context, env map[string]string, stdin io.Reader, stdou
 		length = 0
 	}
 	body := io.LimitReader(stdin, length)
-	if err := answerCGI(ctx, env, body, reply, tools, log); err != nil {
-		err = tool.Errorf(tool.Setup, "OCX is set up wrong on this server: %w", err).WithFix("%s", tool.FixOf(err))
+	err = admitToStaged(env)
+	status := tool.KindOf(err).Status()
+	if err == nil {
+		if err = answerCGI(ctx, env, body, reply, tools, log); err != nil {
+			status = http.StatusInternalServerError
+			err = tool.Errorf(tool.Setup, "OCX is set up wrong on this server: %w", err).WithFix("%s", tool.FixOf(err))
+		}
+	}
+	if err != nil {
 		if strings.HasPrefix(env["CONTENT_TYPE"], "application/json") || strings.HasPrefix(env["PATH_INFO"], "/node/") || strings.Contains(env["QUERY_STRING"], "json=true") {
 			api.WriteError(reply, strings.Trim(env["PATH_INFO"], "/"), err)
 		} else {
-			http.Error(reply, err.Error(), http.StatusInternalServerError)
+			http.Error(reply, err.Error(), status)
 		}
 	}
 	// Fossil reads no answer until it has written the whole body.
@@ -88,7 +94,7 @@ func answerCGI(ctx context.Context, env map[string]string, body io.Reader, w htt
 	r.URL.Path, r.URL.RawPath, r.URL.RawQuery = Path+env["PATH_INFO"], "", env["QUERY_STRING"]
 	r.Body = io.NopCloser(body)
 	ext := extension{login: env["FOSSIL_USER"], prefix: strings.TrimRight(env["FOSSIL_URI"], "/")}
-	if path.Base(env["SCRIPT_NAME"]) == release.NextCGI {
+	if calledAsNext(env) {
 		ctx = release.WithPreview(ctx)
 	}
 	if err := restoreToken(r, ext); err != nil {

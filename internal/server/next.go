@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"path"
 	"path/filepath"
 
 	"ocx/internal/api"
@@ -28,6 +29,19 @@ func mayPreview(caller tool.Caller) error {
 		return tool.Errorf(tool.Refused, "a staged release is shown only to an admin")
 	}
 	return nil
+}
+
+func calledAsNext(env map[string]string) bool {
+	return path.Base(env["SCRIPT_NAME"]) == release.NextCGI
+}
+
+// admitToStaged applies [mayPreview] to a CGI, which a plain Fossil starts for anyone. It takes Fossil's
+// word for who is calling, so that nothing has to be opened. Old links may use the name for the current release.
+func admitToStaged(env map[string]string) error {
+	if !calledAsNext(env) || !release.Unaccepted() {
+		return nil
+	}
+	return mayPreview(tool.Caller{Login: env["FOSSIL_USER"], Letters: env["FOSSIL_CAPABILITIES"]})
 }
 
 // serveNext has Fossil run the staged OCX as a CGI.

@@ -13,6 +13,7 @@ import (
 
 	"ocx/internal/fossil"
 	"ocx/internal/record"
+	"ocx/internal/release"
 	"ocx/internal/tool"
 )
 
@@ -40,7 +41,7 @@ type hookResult struct {
 }
 
 func hook(ctx context.Context, call *tool.Call, _ struct{}) (hookResult, error) {
-	self, err := os.Executable()
+	self, err := release.Lasting()
 	if err == nil && strings.HasPrefix(filepath.Base(self), "ocx2-cgi") { // Under that name it only answers Fossil.
 		self, err = exec.LookPath("ocx")
 	}
