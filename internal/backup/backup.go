@@ -1,8 +1,8 @@
 // Package backup writes a served project to one file, and makes a project of such a file.
 //
 // The file is a gzipped tar: a manifest, the repository with its receipts, the vault, the git mirror
-// with its map of commits, and the logins that the server's root keeps for the project. The index is
-// left out, since it is made again.
+// with its map of commits, the settings of apps, and the logins that the server's root keeps for the
+// project. The index and releases are left out, since they can be made again.
 //
 // Only the mirror is held still, while it and the repository are copied. The vault is copied last, and
 // by then knows the sender of everything in the repository's copy. What it knows beyond that,
@@ -21,6 +21,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"ocx/internal/apps"
 	"ocx/internal/gitmirror"
 	"ocx/internal/record"
 	"ocx/internal/root"
@@ -77,12 +78,30 @@ func gather(ctx context.Context, r *record.Record, dir root.Dir, parts string, m
 	return errors.Join(
 		root.WriteFile(filepath.Join(parts, manifestName), manifest),
 		copyFiles(filepath.Join(dir.Credentials(), m.Project), filepath.Join(parts, loginsFolder)),
+		copySettings(record.Folder(r.Repo.Path), parts),
 		gitmirror.CopyTo(ctx, r.Repo, filepath.Join(parts, mirrorFolder), func() error {
 			return r.Repo.CopyTo(ctx, filepath.Join(parts, repositoryName))
 		}),
 		r.CatchUp(ctx),
 		r.Vault.CopyTo(ctx, filepath.Join(parts, record.VaultFile)),
 	)
+}
+
+// copySettings copies each app's settings from a repository's own folder, to the same path under another.
+func copySettings(from, to string) error {
+	names, err := fs.Glob(os.DirFS(from), apps.SettingsGlob)
+	for _, name := range names {
+		err = errors.Join(err, copyFile(filepath.Join(from, name), filepath.Join(to, name)))
+	}
+	return err
+}
+
+func copyFile(from, to string) error {
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return root.WriteFile(to, data)
 }
 
 // copyFiles copies the regular files of a folder, if there is one, over none that exists.
@@ -96,11 +115,7 @@ func copyFiles(from, to string) error {
 		if _, absent := os.Lstat(target); absent == nil || !entry.Type().IsRegular() {
 			continue
 		}
-		data, readErr := os.ReadFile(filepath.Join(from, entry.Name()))
-		if readErr == nil {
-			readErr = root.WriteFile(target, data)
-		}
-		err = errors.Join(err, readErr)
+		err = errors.Join(err, copyFile(filepath.Join(from, entry.Name()), target))
 	}
 	return err
 }

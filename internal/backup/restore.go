@@ -137,7 +137,7 @@ func (r *Reader) unpack(scratch, folder string) error {
 	}
 	_, err := io.Copy(io.Discard, io.LimitReader(r.zipped, 1<<20)) // The checksum comes last.
 	_, noVault := os.Stat(filepath.Join(folder, record.VaultFile))
-	return errors.Join(err, noVault)
+	return errors.Join(err, noVault, copySettings(scratch, folder))
 }
 
 func extract(from io.Reader, name string) error {

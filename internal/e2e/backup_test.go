@@ -26,6 +26,7 @@ func TestBackupAndRestore(t *testing.T) {
 	}
 	busy := n.Send(n.SignedIn(`while ocx post $OCX_RUN again; do :; done`))
 	n.Said(busy, "again")
+	n.Do("app", "hello", "shell")
 	n.Do("backup", "b")
 	n.Do("stop", busy)
 	n.ends(busy, 1, "stopped")
@@ -48,6 +49,7 @@ func TestBackupAndRestore(t *testing.T) {
 	if fresh.Admin != n.Admin || fresh.Node != n.Node || fresh.Said(busy, "again").Sender != "run-"+busy[:8] {
 		t.Errorf("the logins are now %s and %s", fresh.Admin, fresh.Node)
 	}
+	ocxtest.Contains(t, ocxtest.Call[struct{ Pattern string }](fresh, "app", "hello").Pattern, "run/shell")
 	if !gitmirror.Exists(fresh.Repo) {
 		t.Error("the git mirror is gone")
 	}
