@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"ocx/internal/protocol"
+	"ocx/internal/release"
 	"ocx/internal/systemd"
 	"ocx/internal/tool"
 )
@@ -97,7 +98,7 @@ func (in serviceInput) command(call *tool.Call) ([]string, error) {
 	case in.Role == "daemon":
 		in.Credentials = cmp.Or(in.Credentials, os.Getenv("OCX_CREDENTIALS"))
 	}
-	self, err := os.Executable()
+	self, err := release.Lasting()
 	if _, badReach := in.check(call); err != nil || badReach != nil {
 		return nil, cmp.Or(err, badReach)
 	}

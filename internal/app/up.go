@@ -13,6 +13,7 @@ import (
 	"ocx/internal/handover"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
+	"ocx/internal/release"
 	"ocx/internal/root"
 	"ocx/internal/tool"
 	"ocx/internal/tools/runs"
@@ -166,7 +167,7 @@ func (s *site) tryRun(ctx context.Context, call *tool.Call) (*tool.Page, error) 
 }
 
 func prelude(dir string) (commands []string) {
-	if self, err := os.Executable(); err == nil {
+	if self, err := release.Lasting(); err == nil {
 		if _, err := exec.LookPath("ocx"); err != nil {
 			commands = append(commands, "export PATH="+tool.Quote(filepath.Dir(self))+`:"$PATH"`)
 		}

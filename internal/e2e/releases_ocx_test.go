@@ -89,6 +89,11 @@ func TestOCXIsReleasedUnderPlainFossil(t *testing.T) {
 	current := filepath.Join(release.Of(root.Dir(s.Root)).Current(), release.OCX)
 	ocxtest.Contains(t, ocxtest.Call[struct{ Command string }](s.Project, "hook").Command, current)
 	s.Do("unhook")
+	service := s.Command("service", "daemon", "--into", s.Home, "--json")
+	service.Path = current
+	unit, err := service.CombinedOutput()
+	ocxtest.Must(t, err)
+	ocxtest.Contains(t, string(unit), current)
 	ocxtest.Must(t, throughNext(t, s.Project, "rollback", nil).Err())
 	wantReleases(t, s.Root, first, second)
 }
