@@ -40,7 +40,8 @@ func acceptProgram(t *testing.T, p *ocxtest.Project, program string) {
 	ocxtest.Must(t, err)
 	p.Write(filepath.Base(source)+"/ocx-release.json", fmt.Sprintf(`{"releases": [{"name": "ocx", "build": "cp %s ocx", "file": "ocx"}]}`, program))
 	commit := exec.Command("sh", "-ec", `fossil init "$PWD.fossil"; fossil open --force "$PWD.fossil"; fossil add .; fossil commit -m release`)
-	commit.Dir, commit.Env = source, append(p.Command().Env, "USER=builder")
+	commit.Dir, commit.Env = source, p.Command().Env
+	commit.Env = append(commit.Env, "USER=builder")
 	if out, err := commit.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
