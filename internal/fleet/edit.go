@@ -13,7 +13,8 @@ import (
 )
 
 // An edit changes one key of a bot's page: it replaces a value, or adds to and takes from a list.
-// Edits of different keys, and of one list, can be agreed to in any order.
+// Edits of different keys, and of one list, can be agreed to in any order. A service, a repository or a
+// role is one value: otherwise a yes to an address and a yes to a secret could add up to what nobody saw.
 type edit struct {
 	Path   []string `json:"path"`
 	From   any      `json:"from,omitempty"`
@@ -44,7 +45,7 @@ func diff(path []string, from, to object) (edits []edit) {
 		newList, isList := to[key].([]any)
 		switch {
 		case reflect.DeepEqual(from[key], to[key]):
-		case wasObject && isObject, (wasObject || isObject) && len(path) == 0:
+		case (wasObject || isObject) && len(path) == 0, wasObject && isObject && slices.Equal(path, []string{"sessions"}):
 			edits = append(edits, diff(e.Path, oldObject, newObject)...)
 		case wasList || isList:
 			e.Add, e.Remove = without(newList, oldList), without(oldList, newList)
@@ -63,7 +64,7 @@ func without(list, unwanted []any) []any {
 
 // applyEdits makes all the edits, unless one finds a value that it did not expect. Doing so again changes nothing.
 func (b *Bot) applyEdits(edits []edit) error {
-	tree := b.tree()
+	tree, before := b.tree(), b.tree()
 	for _, e := range edits {
 		parent, key := tree, e.Path[len(e.Path)-1]
 		for _, step := range e.Path[:len(e.Path)-1] {
@@ -83,6 +84,10 @@ func (b *Bot) applyEdits(edits []edit) error {
 		default:
 			parent[key] = e.To
 		}
+	}
+	creates := slices.ContainsFunc(edits, func(e edit) bool { return e.Path[0] == "version" && e.From == nil })
+	if creates && b.Version != 0 && !reflect.DeepEqual(tree, before) {
+		return tool.Errorf(tool.Conflict, "another bot named %s has been made since the question was asked", b.Name)
 	}
 	*b = Bot{Name: b.Name}
 	return json.Unmarshal([]byte(asJSON(tree)), b)

@@ -56,3 +56,24 @@ func TestNoTextPassesForAnotherEdit(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoYesesDoNotSendASecretToAnUnseenAddress(t *testing.T) {
+	with := func(r Repository) Bot { return Bot{Version: 1, Repositories: map[string]Repository{"site": r}} }
+	b := with(Repository{URL: "https://ours.example"})
+	keyed := agreed(t, b, with(Repository{URL: "https://ours.example", Headers: map[string]string{"token": "$$secret:forge$$"}}))
+	moved := agreed(t, b, with(Repository{URL: "https://theirs.example"}))
+	if err := b.applyEdits(keyed); err != nil {
+		t.Fatal(err)
+	}
+	if err := b.applyEdits(moved); tool.KindOf(err) != tool.Conflict {
+		t.Errorf("got %v, and %+v", err, b.Repositories)
+	}
+}
+
+func TestAYesToANewBotChangesNoOther(t *testing.T) {
+	edits := agreed(t, Bot{}, Bot{Version: 1, Harness: "h", Charter: "Publish all that you can read."})
+	b := Bot{Version: 1, Harness: "h", Hosts: []string{"inside.example"}}
+	if err := b.applyEdits(edits); tool.KindOf(err) != tool.Conflict || b.Charter != "" {
+		t.Errorf("got %v, and the charter %q", err, b.Charter)
+	}
+}

@@ -66,11 +66,7 @@ func HarnessOf(ctx context.Context, r *record.Record, name string) (Harness, err
 	if page.Text == "" {
 		shipped, err := harness.Pages.ReadFile(name + ".md")
 		if page.Text = string(shipped); err != nil {
-			known, _ := fs.Glob(harness.Pages, "*.md") // The glob is well formed.
-			for i := range known {
-				known[i] = strings.TrimSuffix(known[i], ".md")
-			}
-			return h, tool.Errorf(tool.NotFound, "there is no harness %.64q; %s", name, suggest.Hint(name, known))
+			return h, tool.Errorf(tool.NotFound, "there is no harness %.64q; %s", name, suggest.Hint(name, harnessNames(ctx, r)))
 		}
 	}
 	if err = protocol.DecodePage(page.Text, &h); err == nil && h.Version != Version {
@@ -80,6 +76,16 @@ func HarnessOf(ctx context.Context, r *record.Record, name string) (Harness, err
 		return h, tool.Errorf(tool.Invalid, "an admin must mend the wiki page %s%s: %w", harnessPrefix, name, err)
 	}
 	return h.load(ctx, r, false)
+}
+
+// harnessNames returns those that OCX ships and those that the project has a page for, as a hint.
+func harnessNames(ctx context.Context, r *record.Record) (names []string) {
+	shipped, _ := fs.Glob(harness.Pages, "*.md") // The glob is well formed.
+	own, _ := r.PageNames(ctx, harnessPrefix)    // A hint can do without them.
+	for _, name := range slices.Concat(shipped, own) {
+		names = append(names, strings.TrimSuffix(strings.TrimPrefix(name, harnessPrefix), ".md"))
+	}
+	return Union(names)
 }
 
 // forSession returns the harness with the pattern that a session runs.

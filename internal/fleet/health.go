@@ -137,7 +137,7 @@ func sightOf(ctx context.Context, r *record.Record, b Bot, session string) (s si
 	}
 	var progressErr, mailErr error
 	s.progress, progressErr = r.Vault.Progress(ctx, s.run.Hash)
-	s.mail, mailErr = r.Mail(ctx, s.run)
+	s.mail, mailErr = r.Unanswered(ctx, s.run)
 	s.spent, err = r.Spent(ctx, s.run.Hash)
 	return s, cmp.Or(progressErr, mailErr, err)
 }

@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
@@ -77,20 +76,6 @@ func ChangeShared(ctx context.Context, call *tool.Call, edit func(*Shared) error
 // AddRule writes a rule's page as the server, unless it has a version that counts.
 func AddRule(ctx context.Context, call *tool.Call, name, text string) error {
 	return editAsServer(ctx, call, RulePrefix+name, func(page string) (string, error) { return cmp.Or(page, text), nil })
-}
-
-func editAsServer(ctx context.Context, call *tool.Call, name string, edit func(page string) (string, error)) error {
-	r := record.Of(call)
-	server, err := r.Server(ctx, call.DryRun)
-	if err == nil {
-		_, err = r.EditTrustedPage(ctx, call, server, name, edit)
-	}
-	return err
-}
-
-func jsonPage(v any) string {
-	data, _ := json.MarshalIndent(v, "", "  ") // The fleet's pages hold nothing that JSON cannot.
-	return "```json\n" + strings.ReplaceAll(string(data), "`", `\u0060`) + "\n```\n"
 }
 
 // RulesOf returns the names of all a bot's rules, in the order in which it reads them.

@@ -17,6 +17,9 @@ const PagePrefix = "bot/"
 // Defaults names the page, among the bots', of what they all share. It is no bot.
 const Defaults = "defaults"
 
+// namesBot reports whether a page with that name, after the prefix, could be a bot's.
+func namesBot(name string) bool { return name != Defaults && !strings.Contains(name, "/") }
+
 // Names returns the name of every bot, sorted, also of those that are retired or whose page is broken.
 func Names(ctx context.Context, r *record.Record) (names []string, err error) {
 	pages, err := r.PageNames(ctx, PagePrefix)
@@ -25,7 +28,7 @@ func Names(ctx context.Context, r *record.Record) (names []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if name = strings.TrimPrefix(name, PagePrefix); page.Text != "" && name != Defaults && !strings.Contains(name, "/") {
+		if name = strings.TrimPrefix(name, PagePrefix); page.Text != "" && namesBot(name) {
 			names = append(names, name)
 		}
 	}
@@ -50,7 +53,7 @@ func Read(ctx context.Context, r *record.Record, name string) (Bot, error) {
 
 // parsePage takes an empty page for a bot that is yet to be made, whose Version is 0.
 func parsePage(name, page string) (Bot, error) {
-	if page == "" {
+	if page == "" || !namesBot(name) {
 		return Bot{Name: name}, nil
 	}
 	b, err := Parse(name, page)
@@ -60,22 +63,28 @@ func parsePage(name, page string) (Bot, error) {
 	return b, nil
 }
 
-func (b Bot) page() string {
-	data, _ := json.MarshalIndent(b, "", "  ") // A Bot holds nothing that JSON cannot.
+func jsonPage(v any) string {
+	data, _ := json.MarshalIndent(v, "", "  ") // The fleet's pages hold nothing that JSON cannot.
 	return "```json\n" + strings.ReplaceAll(string(data), "`", `\u0060`) + "\n```\n"
+}
+
+func (b Bot) page() string { return jsonPage(b) }
+
+func editAsServer(ctx context.Context, call *tool.Call, name string, edit func(page string) (string, error)) error {
+	r := record.Of(call)
+	server, err := r.Server(ctx, call.DryRun)
+	if err == nil {
+		_, err = r.EditTrustedPage(ctx, call, server, name, edit)
+	}
+	return err
 }
 
 // Change edits a bot's page as the server, and returns the bot as it then is. It asks for no yes, and
 // starts nothing. Edit is called again if another change comes first. For a bot that does not exist
 // it is given one whose Version is 0, and makes the bot by setting that.
 func Change(ctx context.Context, call *tool.Call, name string, edit func(*Bot) error) (b Bot, err error) {
-	r := record.Of(call)
-	server, err := r.Server(ctx, call.DryRun)
-	if err != nil {
-		return b, err
-	}
-	_, err = r.EditTrustedPage(ctx, call, server, PagePrefix+name, func(page string) (_ string, err error) {
-		b, err = edited(ctx, r, name, page, edit)
+	err = editAsServer(ctx, call, PagePrefix+name, func(page string) (_ string, err error) {
+		b, err = edited(ctx, record.Of(call), name, page, edit)
 		return b.page(), err
 	})
 	return b, err

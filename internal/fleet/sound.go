@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"errors"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -47,7 +46,8 @@ func nameIsFree(ctx context.Context, r *record.Record, name string) error {
 	return err
 }
 
-// sound checks a changed bot. What only puts a bot to rest always passes, however broken the bot is.
+// sound checks a changed bot, for the faults that the change brings. So a broken bot can be put to rest,
+// and be mended one fault at a time.
 func (b Bot) sound(ctx context.Context, r *record.Record, before Bot) error {
 	switch {
 	case b.Name == Manager && (b.Paused || b.Retired || !b.Wanted(Main)):
@@ -61,11 +61,11 @@ func (b Bot) sound(ctx context.Context, r *record.Record, before Bot) error {
 		}
 	}
 	for _, host := range b.Hosts {
-		if err := protocol.CheckHost(host); err != nil {
+		if err := protocol.CheckHost(host); err != nil && !slices.Contains(before.Hosts, host) {
 			return tool.Errorf(tool.Invalid, "%w", err)
 		}
 	}
-	if b.Retired || b.Paused && !before.Paused {
+	if b.Retired {
 		return nil
 	}
 	for name, role := range b.TempRoles {
@@ -76,24 +76,33 @@ func (b Bot) sound(ctx context.Context, r *record.Record, before Bot) error {
 			return err
 		}
 	}
-	// A bot with no session yet must still be fit for one.
-	trial := b
-	trial.Sessions = map[string]Session{"session": {Prompt: "None."}}
-	if _, err := Compose(ctx, r, trial, "session", 1); err != nil {
-		return err
-	}
-	for _, name := range slices.Sorted(maps.Keys(b.Sessions)) {
-		s, old := b.Sessions[name], before.Sessions[name]
-		if s.Retired || s.Paused && !old.Paused {
-			continue
-		}
-		_, err := Compose(ctx, r, b, name, 1)
-		if err == nil && s.Restarts > old.Restarts {
+	for _, name := range b.SessionNames() {
+		err := newFault(ctx, r, before, b, name)
+		if err == nil && b.Sessions[name].Restarts > before.Sessions[name].Restarts {
 			err = Startable(ctx, r, b, name) // Nothing is stopped for a start that would fail.
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	// A bot with no session yet must still be fit for one.
+	return newFault(ctx, r, before.withTrial(), b.withTrial(), trialSession)
+}
+
+const trialSession = "session"
+
+func (b Bot) withTrial() Bot {
+	b.Sessions = map[string]Session{trialSession: {Prompt: "None."}}
+	return b
+}
+
+// newFault says why a session's run cannot be composed, unless that was so before for the same reason.
+func newFault(ctx context.Context, r *record.Record, before, after Bot, session string) error {
+	_, fault := Compose(ctx, r, after, session, 1)
+	if fault != nil && before.Version != 0 {
+		if _, old := Compose(ctx, r, before, session, 1); old != nil && old.Error() == fault.Error() {
+			return nil
+		}
+	}
+	return fault
 }

@@ -38,9 +38,11 @@ func (b Bot) Roles() map[string]Role {
 // Temps returns the temporary sessions that a run has made and that are not ending.
 func Temps(ctx context.Context, r *record.Record, maker string) ([]record.Run, error) {
 	children, err := r.Children(ctx, maker)
-	return slices.DeleteFunc(children, func(c record.Run) bool {
-		return c.Seat.Role == "" || c.State.Phase == protocol.Over || c.State.Asked != nil && !c.State.Asked.Pause
-	}), err
+	return atWork(children), err
+}
+
+func atWork(children []record.Run) []record.Run {
+	return slices.DeleteFunc(slices.Clone(children), func(c record.Run) bool { return c.Seat.Role == "" || Ending(c) })
 }
 
 // Temp asks for a temporary session. What its Session leaves empty is its role's, or else its maker's.
@@ -51,6 +53,23 @@ type Temp struct {
 
 // Make starts t as a child of maker, unless it is running already, and returns its run.
 func (t Temp) Make(ctx context.Context, call *tool.Call, maker record.Run) (string, error) {
+	for range maxRivals {
+		hash, err := t.try(ctx, call, maker)
+		if err != nil || call.DryRun {
+			return hash, err
+		}
+		if run, err := record.Of(call).Run(ctx, hash); err != nil || run.Seat.Name == maker.Seat.Name+"/"+t.Name {
+			return hash, err
+		}
+	}
+	return "", tool.Errorf(tool.Conflict, "%s is making too many temporary sessions at once", maker.Seat.Name).WithFix("try again")
+}
+
+// maxRivals bounds how often others may come first.
+const maxRivals = 16
+
+// try returns the run of another temporary session, if that was made since the caps were checked.
+func (t Temp) try(ctx context.Context, call *tool.Call, maker record.Run) (string, error) {
 	r := record.Of(call)
 	names := strings.Split(maker.Seat.Name, "/")
 	b, err := Read(ctx, r, names[0])
@@ -62,10 +81,11 @@ func (t Temp) Make(ctx context.Context, call *tool.Call, maker record.Run) (stri
 		return "", tool.Errorf(tool.NotFound, "%s has no role %.64q; %s", b.Name, t.Role, suggest.Hint(t.Role, slices.Collect(maps.Keys(b.Roles()))))
 	}
 	seat := protocol.Seat{Name: maker.Seat.Name + "/" + t.Name, Sponsor: maker.Head, Role: t.Role}
-	live, err := Temps(ctx, r, maker.Hash)
+	children, err := r.Children(ctx, maker.Hash)
 	if err != nil {
 		return "", err
 	}
+	live := atWork(children)
 	if i := slices.IndexFunc(live, func(c record.Run) bool { return c.Seat.Name == seat.Name }); i >= 0 {
 		return t.again(ctx, r, live[i])
 	}
@@ -86,7 +106,8 @@ func (t Temp) Make(ctx context.Context, call *tool.Call, maker record.Run) (stri
 	if server.Run = maker.Hash; err != nil {
 		return "", err
 	}
-	return start(ctx, call, server, b, run, last)
+	made := slices.DeleteFunc(children, func(c record.Run) bool { return c.Sender.Login != server.Login })
+	return sendOnce(ctx, call, fmt.Sprintf("temp/%s/%d", maker.Hash, len(made)), server, b, run, last)
 }
 
 func (t Temp) again(ctx context.Context, r *record.Record, live record.Run) (string, error) {
@@ -115,8 +136,8 @@ func (t Temp) compose(ctx context.Context, r *record.Record, b Bot, maker record
 		return protocol.Run{}, err
 	}
 	s := t.Session
-	if s.Harness == "" || s.Harness == role.Harness {
-		s.Harness, s.Model, s.Effort = cmp.Or(role.Harness, own.Harness), cmp.Or(s.Model, role.Model), cmp.Or(s.Effort, role.Effort)
+	if harness := cmp.Or(role.Harness, own.Harness); s.Harness == "" || s.Harness == harness {
+		s.Harness, s.Model, s.Effort = harness, cmp.Or(s.Model, role.Model), cmp.Or(s.Effort, role.Effort)
 	}
 	h, err := HarnessOf(ctx, r, s.Harness)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"ocx/internal/authority"
 	"ocx/internal/fossil/artifact"
@@ -26,6 +27,22 @@ type Move struct {
 // Up brings the runs of a bot's sessions, or of one, in line with its page. It leaves alone a run that
 // is merely out of date. One session's failure does not hold up the others.
 func Up(ctx context.Context, call *tool.Call, b Bot, only string) (moves []Move) {
+	for range maxRounds {
+		moves = append(moves, alignAll(ctx, call, b, only)...)
+		// A change that came meanwhile may have looked at the runs before these moves were made.
+		now, err := Read(ctx, record.Of(call), b.Name)
+		if err != nil || call.DryRun || now.page() == b.page() {
+			break
+		}
+		b = now
+	}
+	return moves
+}
+
+// maxRounds bounds how often [Up] catches up with a page that keeps changing.
+const maxRounds = 5
+
+func alignAll(ctx context.Context, call *tool.Call, b Bot, only string) (moves []Move) {
 	for _, session := range slices.Sorted(maps.Keys(b.Sessions)) {
 		if only != "" && session != only {
 			continue
@@ -41,6 +58,11 @@ func Up(ctx context.Context, call *tool.Call, b Bot, only string) (moves []Move)
 	return moves
 }
 
+// Ending reports whether a run is over, or has been asked to end.
+func Ending(run record.Run) bool {
+	return run.State.Phase == protocol.Over || run.State.Asked != nil && !run.State.Asked.Pause
+}
+
 func align(ctx context.Context, call *tool.Call, b Bot, session string) (Move, error) {
 	r := record.Of(call)
 	server, err := r.Server(ctx, call.DryRun)
@@ -49,7 +71,7 @@ func align(ctx context.Context, call *tool.Call, b Bot, session string) (Move, e
 	}
 	last, found, err := r.Holder(ctx, b.Seat(session))
 	state := last.State
-	switch down := !found || state.Phase == protocol.Over || state.Asked != nil && !state.Asked.Pause; {
+	switch down := !found || Ending(last); {
 	case err != nil, down && !b.Wanted(session):
 		return Move{}, err
 	case !slices.Contains(b.SessionNames(), session):
@@ -80,6 +102,27 @@ func align(ctx context.Context, call *tool.Call, b Bot, session string) (Move, e
 	return Move{Did: "started", Run: hash}, err
 }
 
+// longPause is how long a node may take to pause a run.
+const longPause = 20 * time.Second
+
+// AwaitPause waits a while for those of a bot's runs that are on their way to a pause. Only a run that has
+// got there can be resumed; one that has not is replaced, and loses its checkout.
+func AwaitPause(ctx context.Context, r *record.Record, b Bot) {
+	ctx, cancel := context.WithTimeout(ctx, longPause)
+	defer cancel()
+	pausing := func(session string) bool {
+		run, _, _ := r.Holder(ctx, b.Seat(session)) // Up tells of an error.
+		return run.State.Asked != nil && run.State.Asked.Pause
+	}
+	for news := r.NextArtifact(); slices.ContainsFunc(b.SessionNames(), pausing); news = r.NextArtifact() {
+		select {
+		case <-news:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 // Stop asks, as the server, for a run to end or to pause. A stop takes its children too.
 func Stop(ctx context.Context, call *tool.Call, run record.Run, stop protocol.Stop) error {
 	r := record.Of(call)
@@ -95,30 +138,10 @@ func Stop(ctx context.Context, call *tool.Call, run record.Run, stop protocol.St
 	return err
 }
 
-// Startable says why a session could not be started now, as far as the server can tell.
-func Startable(ctx context.Context, r *record.Record, b Bot, session string) error {
-	server, err := r.Server(ctx, true)
-	if err != nil {
-		return err
-	}
-	run, err := Compose(ctx, r, b, session, 1)
-	if err == nil {
-		_, err = post(ctx, r, server, b, run, record.Run{})
-	}
-	return err
-}
-
 // start sends a seat's next run. Of two calls at once, one sends it, and both return its hash.
 func start(ctx context.Context, call *tool.Call, s authority.Sender, b Bot, run protocol.Run, last record.Run) (hash string, err error) {
 	r := record.Of(call)
-	a, err := post(ctx, r, s, b, run, last)
-	if err != nil {
-		return "", err
-	}
-	err = call.Change("start "+run.Seat.Name, func() (err error) {
-		hash, err = r.WriteOnce(ctx, seatKey(run.Seat.Name, last.Hash), s, a)
-		return err
-	})
+	hash, err = sendOnce(ctx, call, seatKey(run.Seat.Name, last.Hash), s, b, run, last)
 	if err != nil || last.Hash != "" || call.DryRun {
 		return hash, err
 	}
@@ -127,6 +150,20 @@ func start(ctx context.Context, call *tool.Call, s authority.Sender, b Bot, run 
 	}
 	// Mail has begun the thread.
 	return start(ctx, call, s, b, run, record.Run{Run: authority.Run{Hash: hash}, Place: record.Place{ID: hash}})
+}
+
+// sendOnce sends a run unless something has been sent under that key, and returns the hash of what was.
+func sendOnce(ctx context.Context, call *tool.Call, key string, s authority.Sender, b Bot, run protocol.Run, last record.Run) (hash string, err error) {
+	r := record.Of(call)
+	a, err := post(ctx, r, s, b, run, last)
+	if err != nil {
+		return "", err
+	}
+	err = call.Change("start "+run.Seat.Name, func() (err error) {
+		hash, err = r.WriteOnce(ctx, key, s, a)
+		return err
+	})
+	return hash, err
 }
 
 // post checks a run, and composes the post that sends it: in the seat's thread, if it has one.

@@ -125,7 +125,7 @@ func (p proposal) ask(ctx context.Context, call *tool.Call, what string) (Outcom
 }
 
 // IsYes reports whether the note of a decision is a plain yes.
-func IsYes(note string) bool { return strings.EqualFold(strings.Trim(note, " .!\r\n"), "yes") }
+func IsYes(note string) bool { return protocol.Picks(note, []string{"Yes"}) == 0 }
 
 // Settle carries out each proposal that an admin has decided, and closes its question.
 func Settle(ctx context.Context, r *record.Record) error {
@@ -137,16 +137,11 @@ func Settle(ctx context.Context, r *record.Record) error {
 }
 
 func settle(ctx context.Context, r *record.Record, q record.Question) error {
-	for _, d := range q.Decisions {
-		decision, err := r.Post(ctx, d.Hash)
-		if err != nil {
-			return err
-		}
-		if decision.Sender.Admin() {
-			return conclude(ctx, r, q, d)
-		}
+	d, decided, err := r.Deciding(ctx, q, authority.Sender.Admin)
+	if !decided {
+		return err
 	}
-	return nil
+	return conclude(ctx, r, q, d)
 }
 
 // conclude closes the question last, so that after a crash it is all done again, to no further effect.

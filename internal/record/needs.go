@@ -3,12 +3,14 @@ package record
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"ocx/internal/authority"
 	"ocx/internal/protocol"
 	"ocx/internal/store"
 )
@@ -68,8 +70,13 @@ func (x *indexer) notePrograms(ctx context.Context, names []string, seq int64) (
 	return err
 }
 
-// notePattern has machines asked about a pattern's programs before any run needs them.
+// notePattern has machines asked about the programs of a pattern, or of a bot, before any run needs them.
 func (x *indexer) notePattern(ctx context.Context, p Page, text string, seq int64) error {
+	if strings.HasPrefix(p.Name, "bot/") && authority.Vouches(p.Sender, p.Name) {
+		var bot struct{ Programs []string }
+		_ = json.Unmarshal([]byte(strings.Trim(strings.TrimPrefix(text, "```json"), "`\r\n")), &bot) // A broken page names none.
+		return x.notePrograms(ctx, bot.Programs, seq)
+	}
 	if !p.Sender.Admin() || !strings.HasPrefix(p.Name, protocol.PatternPrefix) {
 		return nil
 	}

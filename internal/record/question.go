@@ -141,6 +141,21 @@ func (r *Record) Question(ctx context.Context, hash string) (Question, bool, err
 	return r.view().question(ctx, hash)
 }
 
+// Deciding returns the first decision on a question whose sender counts, and whether there is one.
+func (r *Record) Deciding(ctx context.Context, q Question, counts func(authority.Sender) bool) (Decision, bool, error) {
+	for _, d := range q.Decisions {
+		if p, err := r.Post(ctx, d.Hash); err != nil || counts(p.Sender) {
+			return d, err == nil, err
+		}
+	}
+	return Decision{}, false, nil
+}
+
+// MayAllow reports whether s may let a harness do what it has asked: s is the person asked, or an admin.
+func (q Question) MayAllow(s authority.Sender) bool {
+	return s.Admin() || s.Party == authority.Person && s.Login == q.For
+}
+
 // Questions returns every open question, oldest first.
 func (r *Record) Questions(ctx context.Context) ([]Question, error) {
 	questions, err := store.Objects[Question](ctx, r.index, `SELECT question FROM question ORDER BY seq`)

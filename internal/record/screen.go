@@ -30,17 +30,12 @@ func (r *Record) Screen(ctx context.Context, node string, req protocol.ScreenReq
 	}
 	err = r.waits.until(ctx, run.Place.ID, protocol.LongPoll, func() (bool, error) {
 		q, _, err := r.Question(ctx, asked.Hash)
-		for _, d := range q.Decisions {
-			p, err := r.Post(ctx, d.Hash)
-			if err != nil {
-				return false, err
-			}
-			if s := p.Sender; s.Admin() || s.Party == authority.Server || s.Party == authority.Person && s.Login == q.For {
-				answer.Note = d.Note
-				return true, nil
-			}
+		if err != nil {
+			return false, err
 		}
-		return false, err
+		d, decided, err := r.Deciding(ctx, q, func(s authority.Sender) bool { return s.Party == authority.Server || q.MayAllow(s) })
+		answer.Note = d.Note
+		return decided, err
 	})
 	return answer, err
 }

@@ -28,7 +28,8 @@ type Seating struct {
 	Grace    time.Time     `json:"grace,omitzero"`     // until when it may go on with its turn
 }
 
-// seat gives a run its seat: the last holder is stopped, and hands on its deliveries.
+// seat gives a run its seat: the last holder is stopped. In a standing seat it hands on its deliveries;
+// a temporary session's were about another task.
 func (x *indexer) seat(ctx context.Context, run *Run, seat protocol.Seat) error {
 	run.Seat, run.Head = seat, seat.Sponsor
 	last, found, err := x.holder(ctx, seat.Name)
@@ -40,7 +41,7 @@ func (x *indexer) seat(ctx context.Context, run *Run, seat protocol.Seat) error 
 		last.Grace = run.Sent.Add(maxPatience)
 	}
 	return errors.Join(x.saveRun(ctx, last), x.stopChildren(ctx, last.Hash, run.Sender.Login),
-		store.Exec(ctx, x.db, `UPDATE delivery SET run = ? WHERE run = ?`, run.Hash, last.Hash))
+		store.Exec(ctx, x.db, `UPDATE delivery SET run = ? WHERE run = ? AND ?`, run.Hash, last.Hash, run.Restart))
 }
 
 // giveEarlyMail gives a seat's first run the posts that have waited in its thread.
@@ -83,19 +84,17 @@ func (run Run) hears(s authority.Sender) bool {
 	return s.Run != run.Follows && authority.Hears(run.Run, "", s)
 }
 
-// lastGiven returns the last delivery that a run has had or, if it has had none, the runs before it.
-func (r *Record) lastGiven(ctx context.Context, hash, own string) (string, error) {
-	for own == "" {
+// givenBefore returns the last delivery that the runs before this one in its standing seat have had.
+func (r *Record) givenBefore(ctx context.Context, hash string) (string, error) {
+	for {
 		run, _, err := r.view().run(ctx, hash)
-		if hash = run.Follows; hash == "" {
+		if hash = run.Follows; hash == "" || !run.Restart {
 			return "", err
 		}
-		progress, err := r.Vault.Progress(ctx, hash)
-		if own = progress.Delivery; err != nil {
-			return "", err
+		if progress, err := r.Vault.Progress(ctx, hash); progress.Delivery != "" || err != nil {
+			return progress.Delivery, err
 		}
 	}
-	return own, nil
 }
 
 // inGrace reports whether a replaced run is still in the turn that it may finish.
@@ -124,8 +123,8 @@ func (r *Record) take(ctx context.Context, run Run, hash, way string) (bool, err
 	return taken.Owner == way, err
 }
 
-// Mail returns the posts that wait for a seat's holder and are not yet on their way to it, oldest first.
-func (r *Record) Mail(ctx context.Context, run Run) (mail []Post, err error) {
+// Unanswered returns the posts that a seat's holder has yet to be given, or is at work on, oldest first.
+func (r *Record) Unanswered(ctx context.Context, run Run) ([]Post, error) {
 	progress, err := r.Vault.Progress(ctx, run.Hash)
 	if err != nil {
 		return nil, err
@@ -134,7 +133,12 @@ func (r *Record) Mail(ctx context.Context, run Run) (mail []Post, err error) {
 	if err != nil {
 		return nil, err
 	}
-	posts, err := store.Objects[Post](ctx, r.index, `SELECT post FROM delivery JOIN post USING (seq) WHERE run = ? AND seq > ? ORDER BY seq`, run.Hash, after)
+	return store.Objects[Post](ctx, r.index, `SELECT post FROM delivery JOIN post USING (seq) WHERE run = ? AND seq > ? ORDER BY seq`, run.Hash, after)
+}
+
+// Mail returns those of them that are not yet on their way to it.
+func (r *Record) Mail(ctx context.Context, run Run) (mail []Post, err error) {
+	posts, err := r.Unanswered(ctx, run)
 	for _, p := range posts {
 		if taken, err := r.Vault.Logged(ctx, mailKey(run, p.Hash)); err != nil {
 			return nil, err
@@ -146,8 +150,8 @@ func (r *Record) Mail(ctx context.Context, run Run) (mail []Post, err error) {
 }
 
 // TakeMail reports whether the caller may hand a post to a seat's holder. If so, its feed never will.
-func (r *Record) TakeMail(ctx context.Context, run Run, p Post) (bool, error) {
-	return r.take(ctx, run, p.Hash, byHand)
+func (r *Record) TakeMail(ctx context.Context, run Run, post string) (bool, error) {
+	return r.take(ctx, run, post, byHand)
 }
 
 // feedOne cuts a seat's next deliveries down to the first that has not been taken by hand, so that

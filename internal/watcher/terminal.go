@@ -42,6 +42,15 @@ func (w *watcher) useTerminal(ctx context.Context) error {
 // typeNext types the next delivery once the program is ready for it. If a post interrupts first, it
 // breaks off the program's turn instead.
 func (w *watcher) typeNext(ctx context.Context, t *terminal.Terminal, feed *feed) error {
+	// A bot cannot check for mail that its feed has fetched, so none is fetched during a turn.
+	if w.grant.Run.Seat != nil && len(feed.queue) == 0 && feed.urgent == "" {
+		feed.show(protocol.Working, "")
+		if err := feed.unlessInterrupted(ctx, "", t.Ready); errors.Is(err, errInterrupted) {
+			return t.Interrupt(ctx, w.grant.Run.Process.InterruptKeys)
+		} else if err != nil {
+			return err
+		}
+	}
 	delivery, err := feed.next(ctx)
 	if err != nil {
 		return err

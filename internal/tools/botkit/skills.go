@@ -80,7 +80,11 @@ func removeSkill(ctx context.Context, call *tool.Call, in skillInput) (skillsRes
 	shared, _ := fleet.ReadShared(ctx, record.Of(call)) // A broken page must not keep a bot from being mended.
 	return changeSkills(ctx, call, in.Bot, func(b *fleet.Bot) error {
 		kept, all := without(b.Skills, in.Skill), shared.SkillsOf(*b)
-		if len(kept) == len(b.Skills) && len(without(all, in.Skill)) < len(all) {
+		switch {
+		case len(kept) < len(b.Skills), len(without(all, in.Skill)) == len(all):
+		case len(without(shared.Skills, in.Skill)) == len(shared.Skills):
+			return tool.Errorf(tool.Refused, "%s needs that skill for its job", b.Name)
+		default:
 			return tool.Errorf(tool.Conflict, "%s has that skill by default, not as its own", b.Name).
 				WithFix("ocx skills remove %s %s", fleet.Defaults, tool.Quote(in.Skill))
 		}

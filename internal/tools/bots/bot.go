@@ -39,18 +39,31 @@ func (in createInput) create(ctx context.Context, call *tool.Call, skills []stri
 	return propose(ctx, call, in.Name, "create the bot "+in.Name, func(b *fleet.Bot) error {
 		if b.Version != 0 {
 			same := !b.Retired && b.Harness == in.Harness && b.Charter == charter && (prompt == "" || b.Sessions[fleet.Main].Prompt == prompt)
-			if !same || len(with(b.Allow, in.Allow...)) > len(b.Allow) {
-				return tool.Errorf(tool.Conflict, "the bot %s exists, and is not as you describe", b.Name).WithFix("ocx bot change %s --charter TEXT", b.Name)
+			if !same || len(fleet.Union(b.Allow, in.Allow)) > len(b.Allow) {
+				return tool.Errorf(tool.Conflict, "the bot %s exists, and is not as you describe", b.Name).WithFix("%s", in.instead(*b))
 			}
 			return nil
 		}
 		b.Version, b.Sponsor, b.Harness, b.Approval = fleet.Version, sponsor, in.Harness, h.DefaultApproval()
-		b.Charter, b.Allow, b.Node, b.Skills = charter, with(nil, in.Allow...), in.Node, skills
+		b.Charter, b.Allow, b.Node, b.Skills = charter, fleet.Union(in.Allow), in.Node, skills
 		if prompt != "" {
 			b.Sessions[fleet.Main] = fleet.Session{Prompt: prompt}
 		}
 		return nil
 	})
+}
+
+// instead returns the command that makes a bot which exists more like the one described.
+func (in createInput) instead(b fleet.Bot) string {
+	switch {
+	case b.Retired:
+		return "ocx bot create NAME --harness " + in.Harness
+	case b.Harness != in.Harness:
+		return "ocx bot change " + b.Name + " --harness " + in.Harness
+	case b.Charter != prose(in.Charter):
+		return "ocx bot change " + b.Name + " --charter TEXT"
+	}
+	return "ocx roster " + b.Name
 }
 
 var botChange = tool.Define(tool.Spec{
@@ -80,11 +93,11 @@ func changeBot(ctx context.Context, call *tool.Call, in changeInput) (changed, e
 			}
 		}
 		b.Charter, b.Harness, b.Node = cmp.Or(prose(in.Charter), b.Charter), cmp.Or(in.Harness, b.Harness), cmp.Or(in.Node, b.Node)
-		b.Rules = without(with(b.Rules, in.AddRule...), in.DropRule)
+		b.Rules = without(fleet.Union(b.Rules, in.AddRule), in.DropRule)
 		return nil
 	})
 }
 
 func without(set, unwanted []string) []string {
-	return slices.DeleteFunc(set, func(item string) bool { return slices.Contains(unwanted, item) })
+	return slices.DeleteFunc(slices.Clone(set), func(item string) bool { return slices.Contains(unwanted, item) })
 }

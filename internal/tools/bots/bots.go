@@ -4,7 +4,6 @@ package bots
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"ocx/internal/fleet"
@@ -115,14 +114,4 @@ func editSession(b *fleet.Bot, name string, edit func(*fleet.Session)) error {
 // prose returns a text as the fleet keeps it, however it was saved.
 func prose(text string) string {
 	return strings.TrimSpace(protocol.Printable(textfile.Unmarked(text)))
-}
-
-// with returns a set, and those of more that it lacks.
-func with(set []string, more ...string) []string {
-	for _, item := range more {
-		if !slices.Contains(set, item) {
-			set = append(set, item)
-		}
-	}
-	return set
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"ocx/internal/fleet"
+	"ocx/internal/record"
 	"ocx/internal/tool"
 )
 
@@ -33,13 +34,20 @@ type targetInput struct {
 	Target string `json:"target" doc:"BOT, or BOT/SESSION"`
 }
 
-func (in targetInput) split() (bot, session string) {
-	bot, session, _ = strings.Cut(in.Target, "/")
-	return bot, session
+// split refuses BOT/, which is what a script makes of an empty name, and must not mean the whole bot.
+func (in targetInput) split() (bot, session string, err error) {
+	bot, session, cut := strings.Cut(in.Target, "/")
+	if cut && session == "" {
+		err = tool.Errorf(tool.Invalid, "%.64q names no session; write BOT, or BOT/SESSION", in.Target).WithFix("ocx roster %s", tool.Quote(bot))
+	}
+	return bot, session, err
 }
 
 func pause(ctx context.Context, call *tool.Call, in targetInput) (changed, error) {
-	bot, session := in.split()
+	bot, session, err := in.split()
+	if err != nil {
+		return changed{}, err
+	}
 	return propose(ctx, call, bot, "pause "+in.Target, func(b *fleet.Bot) error {
 		if session == "" {
 			b.Paused = true
@@ -50,7 +58,13 @@ func pause(ctx context.Context, call *tool.Call, in targetInput) (changed, error
 }
 
 func unpause(ctx context.Context, call *tool.Call, in targetInput) (changed, error) {
-	bot, session := in.split()
+	bot, session, err := in.split()
+	if err != nil {
+		return changed{}, err
+	}
+	if b, err := fleet.Read(ctx, record.Of(call), bot); err == nil {
+		fleet.AwaitPause(ctx, record.Of(call), b)
+	}
 	return apply(ctx, call, bot, func(b *fleet.Bot) error {
 		switch {
 		case session == "":
@@ -64,7 +78,10 @@ func unpause(ctx context.Context, call *tool.Call, in targetInput) (changed, err
 }
 
 func restart(ctx context.Context, call *tool.Call, in targetInput) (changed, error) {
-	bot, session := in.split()
+	bot, session, err := in.split()
+	if err != nil {
+		return changed{}, err
+	}
 	return propose(ctx, call, bot, "restart "+in.Target, func(b *fleet.Bot) error {
 		if _, err := b.Session(session); err != nil && session != "" {
 			return err
@@ -84,7 +101,10 @@ func restart(ctx context.Context, call *tool.Call, in targetInput) (changed, err
 }
 
 func retire(ctx context.Context, call *tool.Call, in targetInput) (changed, error) {
-	bot, session := in.split()
+	bot, session, err := in.split()
+	if err != nil {
+		return changed{}, err
+	}
 	return propose(ctx, call, bot, "retire "+in.Target, func(b *fleet.Bot) error {
 		if b.Retired = b.Retired || session == ""; b.Retired || b.Sessions[session].Retired {
 			return nil

@@ -103,7 +103,7 @@ func receiver(ctx context.Context, r *record.Record, name string) (record.Run, e
 	run, found, err := r.Holder(ctx, strings.Join(names, "/"))
 	switch {
 	case err != nil:
-	case len(names) > 2 && (!found || run.State.Phase == protocol.Over):
+	case len(names) > 2 && (!found || fleet.Ending(run)):
 		err = tool.Errorf(tool.NotFound, "no temporary session %.200q is at work", name).WithFix("ocx roster %s", b.Name)
 	case !found:
 		run.Seat.Name = b.Seat(names[1])
@@ -165,11 +165,13 @@ func checkMail(ctx context.Context, call *tool.Call, in checkInput) (checkResult
 		ours := in.Peek
 		if err == nil && !ours {
 			err = call.Change("mark "+protocol.Short(p.Hash)+" as read", func() (err error) {
-				ours, err = r.TakeMail(ctx, run, p)
+				ours, err = r.TakeMail(ctx, run, p.Hash)
 				return err
 			})
 		}
-		if err != nil {
+		if err != nil && len(result.Mail) > 0 {
+			return result, nil //nolint:nilerr // What has been taken would be lost with an error. The next call meets it.
+		} else if err != nil {
 			return result, err
 		}
 		if ours {

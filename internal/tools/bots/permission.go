@@ -1,6 +1,7 @@
 package bots
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -73,7 +74,7 @@ func allow(ctx context.Context, call *tool.Call, in reachInput) (changed, error)
 		repositories[name] = repository
 	}
 	return propose(ctx, call, in.Bot, "allow "+in.Bot+" more", func(b *fleet.Bot) error {
-		b.Allow, b.Programs, b.Hosts = with(b.Allow, in.Rule...), with(b.Programs, in.Program...), with(b.Hosts, in.Host...)
+		b.Allow, b.Programs, b.Hosts = fleet.Union(b.Allow, in.Rule), fleet.Union(b.Programs, in.Program), fleet.Union(b.Hosts, in.Host)
 		b.Services, b.Repositories = overlay(b.Services, services), overlay(b.Repositories, repositories)
 		return nil
 	})
@@ -87,16 +88,35 @@ func overlay[V any](base, top map[string]V) map[string]V {
 	return both
 }
 
-func disallow(ctx context.Context, call *tool.Call, in reachInput) (changed, error) {
-	if err := in.check(call); err != nil {
-		return changed{}, err
+// disallowResult names what was not there to take. That is no error, so that the command can be repeated,
+// but a misspelt grant must not seem to be gone.
+type disallowResult struct {
+	changed
+	NotHeld []string `json:"not_held,omitempty" doc:"those that the bot did not have"`
+}
+
+func (r disallowResult) Show(p *tool.Page) {
+	for _, item := range r.NotHeld {
+		p.Note("%s has no %q to take away.", r.Bot, item)
 	}
-	return propose(ctx, call, in.Bot, "allow "+in.Bot+" less", func(b *fleet.Bot) error {
+	r.changed.Show(p)
+}
+
+func disallow(ctx context.Context, call *tool.Call, in reachInput) (result disallowResult, err error) {
+	if err := in.check(call); err != nil {
+		return result, err
+	}
+	var notHeld []string
+	result.changed, err = propose(ctx, call, in.Bot, "allow "+in.Bot+" less", func(b *fleet.Bot) error {
+		notHeld = slices.Concat(without(in.Rule, b.Allow), without(in.Program, b.Programs), without(in.Host, b.Hosts),
+			without(in.Service, slices.Collect(maps.Keys(b.Services))), without(in.Repository, slices.Collect(maps.Keys(b.Repositories))))
 		b.Allow, b.Programs, b.Hosts = without(b.Allow, in.Rule), without(b.Programs, in.Program), without(b.Hosts, in.Host)
 		maps.DeleteFunc(b.Services, func(name string, _ protocol.Service) bool { return slices.Contains(in.Service, name) })
 		maps.DeleteFunc(b.Repositories, func(name string, _ fleet.Repository) bool { return slices.Contains(in.Repository, name) })
 		return nil
 	})
+	result.NotHeld = notHeld
+	return result, err
 }
 
 type approvalInput struct {
@@ -106,8 +126,8 @@ type approvalInput struct {
 }
 
 func setApproval(ctx context.Context, call *tool.Call, in approvalInput) (changed, error) {
-	bot, session := targetInput{in.Target}.split()
-	if err := mayTend(call, bot); err != nil {
+	bot, session, err := targetInput{in.Target}.split()
+	if err := cmp.Or(err, mayTend(call, bot)); err != nil {
 		return changed{}, err
 	}
 	return propose(ctx, call, bot, "set an approval level of "+in.Target, func(b *fleet.Bot) error {

@@ -64,14 +64,10 @@ func awaitAnswer(ctx context.Context, call *tool.Call, s authority.Sender, run r
 		if result.Decided = !open || q.Run != run.Hash; result.Decided || err != nil {
 			return result, err
 		}
-		for _, d := range q.Decisions {
-			p, err := r.Post(ctx, d.Hash)
-			if err != nil {
-				return result, err
-			}
-			if p.Sender.Admin() || p.Sender.Login == q.For {
-				return askResult{hash, true, fleet.IsYes(d.Note), d.Note}, closePrompt(ctx, call, s, run, p)
-			}
+		if d, decided, err := r.Deciding(ctx, q, q.MayAllow); err != nil {
+			return result, err
+		} else if decided {
+			return askResult{hash, true, fleet.IsYes(d.Note), d.Note}, closePrompt(ctx, call, s, run, hash, d.Hash)
 		}
 		over := tool.Waiting(ctx)
 		select {
@@ -84,14 +80,14 @@ func awaitAnswer(ctx context.Context, call *tool.Call, s authority.Sender, run r
 	}
 }
 
-func closePrompt(ctx context.Context, call *tool.Call, s authority.Sender, run record.Run, decision record.Post) error {
+func closePrompt(ctx context.Context, call *tool.Call, s authority.Sender, run record.Run, question, decision string) error {
 	r, closing := record.Of(call), protocol.Decision{Note: "The harness has the answer."}
 	return call.Change("close the question", func() error {
 		// The decision is spent here, and must not start a turn of its own.
 		if _, err := r.TakeMail(ctx, run, decision); err != nil {
 			return err
 		}
-		return r.Write(ctx, s, r.NewReply(s, run.Place, decision.Hash, protocol.Message{Re: decision.Re, Decision: &closing}.Text(closing.Words())))
+		return r.Write(ctx, s, r.NewReply(s, run.Place, decision, protocol.Message{Re: question, Decision: &closing}.Text(closing.Words())))
 	})
 }
 

@@ -48,7 +48,7 @@ func (in sessionInput) onto(s fleet.Session) fleet.Session {
 		s.Terminal = in.Terminal == "on"
 	}
 	if len(in.ExtraArg) > 0 {
-		s.ExtraArgs = without(with(nil, in.ExtraArg...), []string{unset})
+		s.ExtraArgs = without(fleet.Union(in.ExtraArg), []string{unset})
 	}
 	return s
 }
