@@ -46,7 +46,7 @@ func NewEntrant(spec protocol.Run, page string, environment protocol.Environment
 		err = errors.New(`it has no sandbox; add "sandbox": {}`)
 	}
 	p.Session, p.Ends, p.Restart, p.Verdict = false, false, false, false
-	p.Hears, p.Checkins, p.Schedule, p.Deliveries, p.User = nil, nil, nil, "", ""
+	p.Hears, p.Checkins, p.Schedule, p.Compact, p.Deliveries, p.User = nil, nil, nil, nil, "", ""
 	if authority.AmongBranches(p.Branches, fossil.Trunk) {
 		p.Branches = []string{"$$process_user$$*"}
 	}
