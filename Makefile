@@ -1,4 +1,6 @@
 export CGO_ENABLED := 0
+# As packages are built, so that every target shares one build cache.
+export GOFLAGS += -trimpath
 
 # Go notes the commit by itself, except in a git worktree, where .git is a file.
 COMMIT := $(shell test -f .git && git describe --always --dirty --abbrev=12 --exclude '*')
@@ -9,6 +11,7 @@ TSC := .tools/typescript-$(TSC_VERSION)/node_modules/.bin/tsc
 SCRIPTS = $(shell find internal -name '*.js')
 # End-to-end tests mostly wait, so more run at once than there are cores.
 GO_TEST := go test -count=1 -parallel 6
+BENCH := OCX_TEST_BINARY=$(CURDIR)/bin/ocx go test ./internal/bench -run '^$$' -timeout 30m
 
 .PHONY: build run setup test test-all lint bench soak dist docs clean
 
@@ -50,8 +53,11 @@ $(TSC):
 
 ## bench: each figure of docs/performance.md, beside its floor
 bench: setup build
-	OCX_TEST_BINARY=$(CURDIR)/bin/ocx go test ./internal/bench -run '^$$' -bench . -skip Import -benchtime 51x
-	OCX_TEST_BINARY=$(CURDIR)/bin/ocx go test ./internal/bench -run '^$$' -bench Import -benchtime 3x -timeout 30m
+	@scripts/need buildbot buildbot-worker
+	$(BENCH) -bench 'Start|Delivery|Scale' -benchtime 51x
+	$(BENCH) -bench 'Checkout|Buildbot' -benchtime 11x
+	$(BENCH) -bench 'ManyRuns|Import' -benchtime 3x
+	$(BENCH) -bench Idle -benchtime 1x
 
 ## dist: tarballs, Debian packages and checksums, in dist/
 dist:

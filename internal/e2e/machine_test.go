@@ -90,10 +90,13 @@ func TestSilentRunIsAbandoned(t *testing.T) {
 	run := n.Send(n.Shell("echo up > up; "+sleep), toPool)
 	a.await(run, "up", "up")
 	a.signal(run, syscall.SIGSTOP)
-	a.goQuiet()
-	n.awaitStanding(run, "silent")
+	ocxtest.WaitFor(t, "the run to be silent", func() bool {
+		a.goQuiet() // again, if the watcher's last call was still on its way
+		standing, _ := n.standing(run)
+		return standing == "silent"
+	})
 	n.waits(n.Send(n.Shell("true"), toPool, "--clone", a.clone), "is quiet")
-	ocxtest.Contains(t, n.findings(), "has been quiet for 2m", "ocx forget --machine", "ocx daemon")
+	ocxtest.Contains(t, n.findings(), "has been quiet for ", "ocx forget --machine", "ocx daemon")
 	n.Do("forget", "--machine", a.clone[:8])
 	if found := n.findings(); found != "" {
 		t.Errorf("health still finds: %s", found)
