@@ -105,7 +105,19 @@ func (p *Project) PID() int { return p.up.Process.Pid }
 // Crash ends `ocx up` with SIGKILL.
 func (p *Project) Crash() { Kill(p.up) }
 
+// reportRaces fails the test if a program that was built with -race has logged one.
+func (p *Project) reportRaces() {
+	logs, _ := filepath.Glob(filepath.Join(p.Home, "*/runs/*/watcher.log")) // The pattern is sound.
+	for _, path := range append(logs, filepath.Join(p.Home, "log")) {
+		log, _ := os.ReadFile(path) // What has no log has logged none.
+		if _, race, found := bytes.Cut(log, []byte("WARNING: DATA RACE")); found {
+			p.t.Errorf("%s reports a race:%.6000s", path, race)
+		}
+	}
+}
+
 func (p *Project) clean() {
+	p.reportRaces()
 	if p.t.Failed() {
 		log, _ := os.ReadFile(filepath.Join(p.Home, "log"))
 		p.t.Logf("the log of ocx:\n%s", log)
