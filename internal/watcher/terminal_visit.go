@@ -23,8 +23,8 @@ const (
 )
 
 const (
-	// farewell is how long a viewer has to take the last screen, once the run is over.
-	farewell = time.Second
+	// farewell is how long a shell has to end, and a viewer to take the last screen, once the run is over.
+	farewell = 3 * time.Second
 	// shellDrain bounds the wait for a shell's last output: what it started may keep its terminal open.
 	shellDrain = 100 * time.Millisecond
 )
