@@ -47,7 +47,7 @@ func startBuildbot(b *testing.B) buildbot {
 	bot := buildbot{b, ocxtest.New(b), free.Addr().String()}
 	ocxtest.Must(b, free.Close())
 	bot.p.Write("master/master.cfg", fmt.Sprintf(masterConfig, bot.p.Home, free.Addr().(*net.TCPAddr).Port))
-	b.Cleanup(func() { timed(b, shell(bot.p, "kill -KILL $(cat master/twistd.pid worker/twistd.pid)")) })
+	b.Cleanup(func() { timed(b, shell(bot.p, "kill -KILL $(cat master/twistd.pid) $(cat worker/twistd.pid)")) })
 	timed(b, shell(bot.p, `touch stamps
 		buildbot create-master -q "$PWD/master"; buildbot-worker create-worker -q "$PWD/worker" `+bot.address+` worker secret
 		buildbot start -q "$PWD/master"; buildbot-worker start -q "$PWD/worker"`))
