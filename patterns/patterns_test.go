@@ -97,3 +97,29 @@ func TestAgentsShareTheirConventions(t *testing.T) {
 		}
 	}
 }
+
+// Secrets are the project's, so one pattern that kept its own URL would send a proxy's key past the proxy.
+func TestEveryServiceGoesWhereTheEnvironmentSays(t *testing.T) {
+	pages, err := Shipped()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, pattern := range parsed(t) {
+		e := protocol.Environment{Services: map[string]string{}, Env: map[string]string{"KEY": "$$secret:key$$"}}
+		for service := range pattern.Process.Services {
+			e.Services[service] = "https://proxy.example"
+		}
+		run := protocol.Run{Objective: "a test", Checkin: "trunk", With: combinations(pattern.Parameters)[0]}
+		if run, err = run.Compose(pages[name], func() (protocol.Environment, error) { return e, nil }); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		for service, url := range e.Services {
+			if got := run.Process.Services[service].URL; got != url {
+				t.Errorf("%s sends %s to %s", name, service, got)
+			}
+		}
+		if slices.Contains(run.Secrets(), "key") != pattern.Environment {
+			t.Errorf("%s has environment: %t, and the secrets %s", name, pattern.Environment, run.Secrets())
+		}
+	}
+}

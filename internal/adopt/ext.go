@@ -102,9 +102,16 @@ func relink(call *tool.Call, link, target string) error {
 	return nil
 }
 
-func replace(link, target string) error {
+// replace keeps what had the link's name, unless that is a link too and would push out what was kept before.
+func replace(link, target string) (err error) {
 	kept := filepath.Join(filepath.Dir(link), "."+filepath.Base(link)+".before")
-	if err := os.Rename(link, kept); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	_, notLink := os.Readlink(link)
+	if _, noneKept := os.Lstat(kept); notLink == nil && noneKept == nil {
+		err = os.Remove(link)
+	} else {
+		err = os.Rename(link, kept)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return os.Symlink(target, link)

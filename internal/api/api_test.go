@@ -120,3 +120,11 @@ func TestResultThatIsNotJSON(t *testing.T) {
 	api.WriteResult(w, "node/claim", math.NaN())
 	want(t, w, 500, `{"ok":false,"tool":"node/claim","kind":"internal"`)
 }
+
+func TestBodyOfUnknownKindAndLength(t *testing.T) {
+	chunked := func(body string) *http.Request {
+		return request(http.MethodPost, "/post?text=hi", "text/plain", io.MultiReader(strings.NewReader(body)))
+	}
+	want(t, serve(chunked(`{"dry_run":true}`)), 400, "Content-Type: application/json")
+	want(t, serve(chunked("")), 200, `"text":"hi"`)
+}

@@ -10,13 +10,15 @@ import (
 	"slices"
 	"strings"
 
+	"ocx/internal/protocol"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
 const (
 	// maxBody leaves room for the longest text with its escapes.
 	maxBody  = 2 * tool.MaxText
-	maxDepth = 64
+	maxDepth = protocol.MaxNesting
 )
 
 func readArgs(r *http.Request, t *tool.Tool) (tool.Args, error) {
@@ -37,11 +39,20 @@ func readArgs(r *http.Request, t *tool.Tool) (tool.Args, error) {
 		return fromJSON(r, t, query)
 	case media == "application/x-www-form-urlencoded" || media == "multipart/form-data":
 		return fromForm(r, t)
-	case r.ContentLength > 0:
+	case hasBody(r):
 		return tool.Args{}, notJSON()
 	default:
 		return fromWords(t, query)
 	}
+}
+
+// hasBody may use up the body, since a chunked one does not say whether it is empty.
+func hasBody(r *http.Request) bool {
+	if r.ContentLength >= 0 {
+		return r.ContentLength > 0
+	}
+	_, err := io.ReadFull(r.Body, make([]byte, 1))
+	return !errors.Is(err, io.EOF)
 }
 
 func fromJSON(r *http.Request, t *tool.Tool, query url.Values) (tool.Args, error) {
@@ -132,7 +143,7 @@ func fromWords(t *tool.Tool, given url.Values) (tool.Args, error) {
 		}
 		for _, value := range values {
 			if in.Text {
-				value = tool.CleanText(value)
+				value = textfile.Clean(value)
 			}
 			words.Add(key, value)
 		}

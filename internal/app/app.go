@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"ocx/internal/cli"
@@ -33,24 +34,19 @@ const group = "Start"
 // Tools returns every tool, in the order in which they are listed.
 func Tools() []*tool.Tool {
 	return slices.Concat(
-		[]*tool.Tool{upTool, serveTool, daemonTool, watchTool, serviceTool, healthTool},
-		[]*tool.Tool{upkeep.Checkup, upkeep.Forget},
+		[]*tool.Tool{upTool, serveTool, daemonTool, watchTool, serviceTool, healthTool, upkeep.Checkup, upkeep.Forget},
 		[]*tool.Tool{runs.Create, runs.Status, runs.Activity, runs.Stop, runs.Resume, runs.Rerun, runs.Patterns, runs.Secret, runs.Usage},
-		[]*tool.Tool{runs.Environment},
-		[]*tool.Tool{checkout.Objective},
+		[]*tool.Tool{runs.Environment, checkout.Objective},
 		host.Tools(),
 		[]*tool.Tool{talk.Post, talk.Thread, talk.Ticket, talk.Receipt},
-		[]*tool.Tool{review.Audit, review.Unaudited},
-		[]*tool.Tool{land.Diff, land.Land, runs.Compare, runs.Comparison, runs.Battery},
+		[]*tool.Tool{review.Audit, review.Unaudited, land.Diff, land.Land, runs.Compare, runs.Comparison, runs.Battery},
 		bots.Tools(),
 		botkit.Tools(),
 		lookup.Tools(),
 		checkout.Tools(),
 		checkout.OutsideTools(),
 		[]*tool.Tool{console.Questions, console.Console, console.Webhook},
-		[]*tool.Tool{repos.Upstream, repos.Export, repos.Hook, repos.Unhook},
-		[]*tool.Tool{repos.Project, repos.Adopt},
-		[]*tool.Tool{backupTool, restoreTool},
+		[]*tool.Tool{repos.Upstream, repos.Export, repos.Hook, repos.Unhook, repos.Project, repos.Adopt, backupTool, restoreTool},
 		[]*tool.Tool{logins.Register, logins.Approve, logins.Collect, logins.Open, logins.Sender, logins.Connector, logins.Token},
 		releases.Tools(),
 		[]*tool.Tool{about.List, about.Describe, about.Echo},
@@ -65,6 +61,14 @@ func Main(args []string) int {
 }
 
 func logger() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, nil)) }
+
+// absolute reads a path from the caller's working folder.
+func absolute(call *tool.Call, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(call.Dir, path)
+}
 
 // together runs jobs until one returns, then ends the others and waits for them.
 func together(ctx context.Context, jobs ...func(context.Context) error) (err error) {

@@ -58,7 +58,7 @@ func backUp(ctx context.Context, call *tool.Call, in backupInput) (result backup
 	if _, err := os.Stat(filepath.Dir(result.File)); err != nil {
 		return result, tool.Errorf(tool.NotFound, "%w", err).WithFix("mkdir -p %s", tool.Quote(filepath.Dir(result.File)))
 	}
-	return result, call.Change("write "+result.File, func() error {
+	err = call.Change("write "+result.File, func() error {
 		if err := backup.Write(ctx, r, dir, result.File); err != nil {
 			return err
 		}
@@ -68,6 +68,7 @@ func backUp(ctx context.Context, call *tool.Call, in backupInput) (result backup
 		}
 		return err
 	})
+	return result, err
 }
 
 func (r backupResult) Show(p *tool.Page) {

@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"os"
-	"time"
 
 	"ocx/internal/root"
 	"ocx/internal/runstate"
@@ -12,16 +11,13 @@ import (
 	"ocx/internal/workspace"
 )
 
-// fleetPatience bounds the wait for the server's look at the bots.
-const fleetPatience = 15 * time.Second
-
 // askFleet returns what is wrong with the bots, if there is a server that shows them to the caller.
 func askFleet(ctx context.Context, call *tool.Call) (faults []error) {
 	server, err := call.Remote()
 	if err != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, fleetPatience)
+	ctx, cancel := context.WithTimeout(ctx, serverPatience)
 	defer cancel()
 	var report botkit.Report
 	if err := server.Call(ctx, botkit.FleetHealth.Name, struct{}{}, &report); tool.KindOf(err) == tool.Internal {

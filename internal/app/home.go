@@ -14,6 +14,7 @@ import (
 	"ocx/internal/project"
 	"ocx/internal/protocol"
 	"ocx/internal/root"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -35,7 +36,10 @@ func homeFile(dir root.Dir) string { return filepath.Join(string(dir), "up.json"
 func (h home) save(dir root.Dir) error {
 	h.Version = homeVersion
 	data, err := json.MarshalIndent(h, "", "  ")
-	return cmp.Or(err, dir.Make(), root.WriteFile(homeFile(dir), data))
+	if err = cmp.Or(err, dir.Make()); err != nil {
+		return err
+	}
+	return root.WriteFile(homeFile(dir), data)
 }
 
 func loadHome(dir root.Dir) (h home, err error) {
@@ -44,10 +48,10 @@ func loadHome(dir root.Dir) (h home, err error) {
 		return h, nil
 	}
 	if err == nil {
-		err = json.Unmarshal([]byte(tool.CleanText(string(data))), &h)
+		err = json.Unmarshal([]byte(textfile.Clean(string(data))), &h)
 	}
 	if err == nil && h.Version > homeVersion {
-		err = errors.New("a newer release of OCX wrote it")
+		err = errors.New("a newer release of OCX wrote it; upgrade this one")
 	}
 	if err != nil {
 		return h, tool.Errorf(tool.Setup, "%s: %w", homeFile(dir), err)

@@ -12,7 +12,7 @@ import (
 // layers lists every package, from the ground up. None imports from a later row. A name covers the
 // packages under it.
 var layers = []struct{ name, packages string }{
-	{"ground", "throttle systemd fossil sandbox slurm terminal redact store suggest ignore merge version textfile ollama chat handover"},
+	{"ground", "throttle systemd fossil sandbox slurm terminal redact store suggest ignore merge version textfile spare chat handover"},
 	{"rules", "protocol authority pool"},
 	{"frame", "tool client root retry meter service"},
 	{"server state", "vault record runsync"},

@@ -75,13 +75,14 @@ type outcome struct {
 
 // execute runs a release's program with no arguments, and closes the box. It fails if the program
 // could not start, or had to be ended.
-func execute(ctx context.Context, box *sandbox.Box, program string, env []string, input []byte) (o outcome, err error) {
+func execute(ctx context.Context, box *sandbox.Box, program string, env []string, input []byte) (outcome, error) {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	process, streams, err := start(box, program, env)
 	if err != nil {
-		return o, errors.Join(err, box.Close(0))
+		return outcome{}, errors.Join(err, box.Close(0))
 	}
+	var o outcome // the copiers', until they have ended
 	var copying sync.WaitGroup
 	copying.Go(func() {
 		defer streams[0].Close()

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"ocx/internal/protocol"
+	"ocx/internal/sandbox/system"
 )
 
 // isolable says what keeps a run from being isolated on any node. It names the keys that such a run
@@ -66,7 +67,7 @@ func Isolate(run protocol.Run, node protocol.RSenders) (protocol.Run, error) {
 }
 
 func isolatedSandbox(s protocol.Sandbox, services bool, node protocol.RSenders) error {
-	system := append(protocol.SystemPaths(), "$$release$$")
+	defaults := append(system.Paths(), "$$release$$")
 	hosts := node.Allow
 	if node.Network {
 		hosts = s.Network.Allow
@@ -78,7 +79,7 @@ func isolatedSandbox(s protocol.Sandbox, services bool, node protocol.RSenders) 
 		return errors.New("an isolated run may not have sandbox.nested")
 	}
 	return cmp.Or(
-		among("sandbox.read_only", s.ReadOnly, append(system, node.ReadOnly...)), among("sandbox.network.allow", s.Network.Allow, hosts),
+		among("sandbox.read_only", s.ReadOnly, append(defaults, node.ReadOnly...)), among("sandbox.network.allow", s.Network.Allow, hosts),
 		among("sandbox.programs", s.Programs, node.Programs), among("sandbox.homes", s.Homes, node.Homes))
 }
 

@@ -190,7 +190,7 @@ func mayTag(s Sender, a *artifact.Artifact) error {
 		return errors.New("tagging takes Fossil's capability i")
 	}
 	for _, t := range a.Tags {
-		if s.Party == Process && (t.Op != '+' || t.Name != "audited") {
+		if s.Party == Process && (t.Op != '+' || t.Name != protocol.TagAudited) {
 			return fmt.Errorf("it changes the tag %s, and a run may only add the tag audited", strings.TrimPrefix(t.Name, "sym-"))
 		}
 	}

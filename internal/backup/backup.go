@@ -64,7 +64,11 @@ func Write(ctx context.Context, r *record.Record, dir root.Dir, path string) err
 	if err := errors.Join(pack(draft, parts), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	if err := os.Link(draft.Name(), path); err != nil {
+	// A hard link would refuse a taken name by itself, but many mounts that hold backups have none.
+	if _, err := os.Lstat(path); err == nil {
+		return &fs.PathError{Op: "create", Path: path, Err: fs.ErrExist}
+	}
+	if err := os.Rename(draft.Name(), path); err != nil {
 		return err
 	}
 	return syncPath(filepath.Dir(path))

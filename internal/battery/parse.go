@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
 
 	"ocx/internal/fossil/artifact"
 	"ocx/internal/protocol"
@@ -64,23 +64,23 @@ type section struct {
 // split returns the text before the first section, and the sections.
 func split(page string) (before string, sections []section) {
 	source, before := []byte(page), page
-	for node := goldmark.DefaultParser().Parse(text.NewReader(source)).FirstChild(); node != nil; node = node.NextSibling() {
+	for node := range parser.New().Parse(source).Children() {
 		switch n := node.(type) {
 		case *ast.Heading:
-			if n.Level != 2 || n.Lines().Len() == 0 {
+			if n.Level != 2 || len(n.Source()) == 0 {
 				continue
 			}
-			above := page[:strings.LastIndexByte(page[:n.Lines().At(0).Start], '\n')+1]
+			above := page[:strings.LastIndexByte(page[:n.Source()[0].Start], '\n')+1]
 			if sections == nil {
 				before = above
 			}
-			kind, name, _ := strings.Cut(string(n.Lines().Value(source)), " ")
+			kind, name, _ := strings.Cut(text.NewLines(n.Source()).Str(source), " ")
 			sections = append(sections, section{
 				line: strings.Count(above, "\n") + 1, kind: strings.ToLower(strings.TrimSpace(strings.TrimSuffix(kind, ":"))), name: strings.Trim(name, " \t`"),
 			})
-		case *ast.FencedCodeBlock:
-			if last := len(sections) - 1; last >= 0 {
-				sections[last].blocks = append(sections[last].blocks, string(n.Lines().Value(source)))
+		case *ast.CodeBlock:
+			if last := len(sections) - 1; last >= 0 && n.CodeBlockKind == ast.CodeBlockKindFenced {
+				sections[last].blocks = append(sections[last].blocks, n.Value.Str(source))
 			}
 		}
 	}

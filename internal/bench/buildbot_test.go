@@ -2,7 +2,7 @@ package bench
 
 import (
 	"fmt"
-	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,11 +42,8 @@ type buildbot struct {
 }
 
 func startBuildbot(b *testing.B) buildbot {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	ocxtest.Must(b, err)
-	bot := buildbot{b, ocxtest.New(b), free.Addr().String()}
-	ocxtest.Must(b, free.Close())
-	bot.p.Write("master/master.cfg", fmt.Sprintf(masterConfig, bot.p.Home, free.Addr().(*net.TCPAddr).Port))
+	bot := buildbot{b, ocxtest.New(b), ocxtest.Address(b)}
+	bot.p.Write("master/master.cfg", fmt.Sprintf(masterConfig, bot.p.Home, netip.MustParseAddrPort(bot.address).Port()))
 	b.Cleanup(func() { timed(b, shell(bot.p, "kill -KILL $(cat master/twistd.pid) $(cat worker/twistd.pid)")) })
 	timed(b, shell(bot.p, `touch stamps
 		buildbot create-master -q "$PWD/master"; buildbot-worker create-worker -q "$PWD/worker" `+bot.address+` worker secret

@@ -36,9 +36,10 @@ func BenchmarkDelivery(b *testing.B) {
 }
 
 // idleCost watches a project for a while, once the processes that it keeps ready have ended. It returns
-// their proportional memory, their percentage of one core, and how many of them had children end.
-func idleCost(b *testing.B, p *ocxtest.Project) (mib, percent float64, parents int) {
-	const settle, watch, ticksPerSecond = 70 * time.Second, time.Minute, 100
+// their proportional memory, the part of that which is no file's, their percentage of one core, and how many of them had children end.
+func idleCost(b *testing.B, p *ocxtest.Project) (mib, ownMiB, percent float64, parents int) {
+	// That is long enough for three beats of each poll, and for the collection that Go forces every two minutes.
+	const settle, watch, ticksPerSecond = 70 * time.Second, 150 * time.Second, 100
 	time.Sleep(settle)
 	pids := append(ocxtest.Processes(p.Home+"/"), p.PID())
 	read := func(pid int, name string) string {
@@ -65,14 +66,17 @@ func idleCost(b *testing.B, p *ocxtest.Project) (mib, percent float64, parents i
 	}
 	time.Sleep(watch)
 	pss := regexp.MustCompile(`(?m)^Pss: +(\d+)`)
+	own := regexp.MustCompile(`(?m)^Pss_Anon: +(\d+)`)
 	for _, pid := range pids {
 		ticks, childFaults := stat(pid)
 		if percent += ticks; childFaults != faults[pid] {
 			parents++
 		}
-		mib += number(pss.FindStringSubmatch(read(pid, "smaps_rollup"))[1]) / 1024
+		memory := read(pid, "smaps_rollup")
+		mib += number(pss.FindStringSubmatch(memory)[1]) / 1024
+		ownMiB += number(own.FindStringSubmatch(memory)[1]) / 1024
 	}
-	return mib, 100 * percent / ticksPerSecond / watch.Seconds(), parents
+	return mib, ownMiB, 100 * percent / ticksPerSecond / watch.Seconds(), parents
 }
 
 // BenchmarkIdleServer measures an `ocx up` that has had a run.
@@ -80,9 +84,10 @@ func BenchmarkIdleServer(b *testing.B) {
 	p := ocxtest.Up(b)
 	for b.Loop() {
 		p.Output(p.Send(p.Checkout("true")))
-		mib, percent, parents := idleCost(b, p)
+		mib, ownMiB, percent, parents := idleCost(b, p)
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(mib, "MiB")
+		b.ReportMetric(ownMiB, "own-MiB")
 		b.ReportMetric(percent, "%core")
 		b.ReportMetric(float64(parents+len(ocxtest.Processes(p.Home+"/"))), "other-processes")
 	}
@@ -105,7 +110,7 @@ func BenchmarkIdleSessions(b *testing.B) {
 			time.Sleep(time.Second)
 			return strings.Count(string(p.Try("status").Result), `"activity":"idle"`) == sessions
 		})
-		mib, percent, _ := idleCost(b, p)
+		mib, _, percent, _ := idleCost(b, p)
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(mib/sessions, "MiB/session")
 		b.ReportMetric(percent, "%core")

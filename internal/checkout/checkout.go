@@ -25,14 +25,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
+	"ocx/internal/fossil"
+	"ocx/internal/root"
 	"ocx/internal/tool"
 )
-
-// databases are the names, old and new, of Fossil's database at the top of a checkout.
-var databases = []string{".fslckout", "_FOSSIL_"}
 
 // A Checkout is an open checkout. It is for one call, and does not notice what Fossil does for others.
 type Checkout struct {
@@ -41,29 +38,24 @@ type Checkout struct {
 	Branch  string // that check-in's
 
 	root       *os.Root
-	lock       *os.File            // the top folder, under flock
+	unlock     func()              // gives up the lock on the top folder; may be called again
 	repository string              // from Top
 	facts      map[string][]string // the rows of factsQuery
 }
 
 // Around returns the top of the checkout that holds dir.
 func Around(dir string) (string, error) {
-	for top := dir; ; top = filepath.Dir(top) {
-		for _, name := range databases {
-			if info, err := os.Stat(filepath.Join(top, name)); err == nil && info.Mode().IsRegular() {
-				return filepath.EvalSymlinks(top)
-			}
-		}
-		if top == filepath.Dir(top) {
-			return "", tool.Errorf(tool.Setup, "%s is in no Fossil checkout", dir).WithFix("cd to one, or make one with: fossil open URL")
-		}
+	top, found := fossil.CheckoutAround(dir)
+	if !found {
+		return "", tool.Errorf(tool.Setup, "%s is in no Fossil checkout", dir).WithFix("cd to one, or make one with: fossil open URL")
 	}
+	return filepath.EvalSymlinks(top)
 }
 
 // Open opens the checkout that holds dir, once no other caller has it. Agents make several calls at
 // once: two edits of one file must both land, and Fossil fails if two of it first use a home together.
 func Open(ctx context.Context, dir string) (_ *Checkout, err error) {
-	c := &Checkout{}
+	c := &Checkout{unlock: func() {}}
 	if c.Top, err = Around(dir); err != nil {
 		return nil, err
 	}
@@ -79,24 +71,20 @@ func Open(ctx context.Context, dir string) (_ *Checkout, err error) {
 	return c, nil
 }
 
-func (c *Checkout) awaitTurn(ctx context.Context) (err error) {
+func (c *Checkout) awaitTurn(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, fossilPatience)
 	defer cancel()
-	if c.lock, err = c.root.Open("."); err != nil {
-		return err
+	unlock, err := root.LockAny(ctx, c.Top)
+	if err == nil {
+		c.unlock = unlock
+	} else if ctx.Err() != nil {
+		err = tool.Errorf(tool.Unavailable, "waiting for another call to finish with the checkout: %w", err)
 	}
-	for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
-		if err := syscall.Flock(int(c.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
-			return err
-		}
-	}
-	return tool.Errorf(tool.Unavailable, "waiting for another call to finish with the checkout: %w", ctx.Err())
+	return err
 }
 
 // Yield lets other callers have the checkout from now on, as one that runs tests should.
-func (c *Checkout) Yield() {
-	_ = c.lock.Close() // it fails only if there is no lock left to give up
-}
+func (c *Checkout) Yield() { c.unlock() }
 
 // Close releases the checkout.
 func (c *Checkout) Close() error {
@@ -147,7 +135,7 @@ func (c *Checkout) setting(name string) string {
 func (c *Checkout) isFossils(name string) bool {
 	for _, suffix := range []string{"", "-journal", "-wal", "-shm"} {
 		same := func(database string) bool { return strings.EqualFold(path.Base(name), database+suffix) }
-		if strings.EqualFold(name, c.repository+suffix) || slices.ContainsFunc(databases, same) {
+		if strings.EqualFold(name, c.repository+suffix) || slices.ContainsFunc(fossil.CheckoutFiles, same) {
 			return true
 		}
 	}

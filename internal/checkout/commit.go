@@ -103,14 +103,19 @@ func (c *Checkout) Commit(ctx context.Context, login, branch, comment string) er
 	for _, date := range after["date"] {
 		args = append(args, "--date-override", date)
 	}
-	if _, _, err := c.run(ctx, args...); err != nil {
-		if strings.Contains(strings.ToLower(err.Error()), "would fork") {
-			return tool.Errorf(tool.Conflict, "%s has newer check-ins than the one that you changed", branch).
-				WithFix("fossil update, then test and save again")
-		}
+	parent := c.Checkin
+	_, _, failure := c.run(ctx, args...)
+	if err := c.load(ctx); err != nil || failure == nil {
 		return err
 	}
-	return c.load(ctx)
+	switch said := strings.ToLower(failure.Error()); {
+	case strings.Contains(said, "new_version: ") && c.Checkin != parent: // It failed only as it closed the checkout.
+		return nil
+	case strings.Contains(said, "would fork"):
+		return tool.Errorf(tool.Conflict, "%s has newer check-ins than the one that you changed", branch).
+			WithFix("fossil update, then test and save again")
+	}
+	return failure
 }
 
 // track tells Fossil of the files that are new or gone.

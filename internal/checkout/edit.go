@@ -38,7 +38,7 @@ func Replace(name, text, old, replacement string) (string, Excerpt, error) {
 	if strings.ContainsRune(replacement, 0) {
 		return "", Excerpt{}, tool.Errorf(tool.Invalid, "new holds a NUL character, which no text does; take it out")
 	}
-	plain, old := tool.CleanText(text), tool.CleanText(old)
+	plain, old := textfile.Clean(text), textfile.Clean(old)
 	at, err := locate(name, plain, old)
 	if err != nil {
 		return "", Excerpt{}, err
@@ -46,12 +46,12 @@ func Replace(name, text, old, replacement string) (string, Excerpt, error) {
 	start, end := storedOffset(text, at), storedOffset(text, at+len(old))
 	// A new file has no endings to keep to, and gets those that it was given.
 	if text != "" {
-		replacement = strings.ReplaceAll(tool.CleanText(replacement), "\n", lineEnding(text, start))
+		replacement = strings.ReplaceAll(textfile.Clean(replacement), "\n", lineEnding(text, start))
 	}
 	text = text[:start] + replacement + text[end:]
 	first := lineAt(plain, at)
 	last := first + strings.Count(strings.TrimSuffix(replacement, "\n"), "\n")
-	return text, excerpt(tool.CleanText(text), max(first-margin, 1), last+margin), nil
+	return text, excerpt(textfile.Clean(text), max(first-margin, 1), last+margin), nil
 }
 
 // locate returns the one offset at which text holds old.

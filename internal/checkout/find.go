@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -67,7 +68,7 @@ func (c *Checkout) Find(ctx context.Context, text, path string) (Found, error) {
 
 func (f *Found) search(name, content, text string) {
 	number := 0
-	for line := range strings.Lines(tool.CleanText(content)) {
+	for line := range strings.Lines(textfile.Clean(content)) {
 		number++
 		at := strings.Index(line, text)
 		if at < 0 {

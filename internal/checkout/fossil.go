@@ -38,13 +38,21 @@ func (c *Checkout) run(ctx context.Context, args ...string) (stdout, stderr stri
 	}
 	ctx, cancel := context.WithTimeout(ctx, fossilPatience)
 	defer cancel()
-	var out, errOut bytes.Buffer
-	cmd := c.command(ctx, program, args...)
-	cmd.Stdout, cmd.Stderr = &out, &errOut
-	if err = cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return "", "", tool.Errorf(tool.Setup, "fossil %s failed (%w): %s", args[0], cmp.Or(ctx.Err(), err), lastWords(out.String()+errOut.String()))
+	err = fossil.Outlast(func() (string, error) {
+		var out, errOut bytes.Buffer
+		cmd := c.command(ctx, program, args...)
+		cmd.Stdout, cmd.Stderr = &out, &errOut
+		err := cmd.Run()
+		stdout, stderr = out.String(), errOut.String()
+		return stdout + "\n" + stderr, err
+	})
+	switch {
+	case errors.Is(err, fossil.ErrLocked):
+		return "", "", tool.Errorf(tool.Unavailable, "fossil %s failed: %w", args[0], err).WithFix("wait for that process, then try again")
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+		return "", "", tool.Errorf(tool.Setup, "fossil %s failed (%w): %s", args[0], cmp.Or(ctx.Err(), err), lastWords(stdout+stderr))
 	}
-	return out.String(), errOut.String(), nil
+	return stdout, stderr, nil
 }
 
 // lastWords returns the end of what Fossil said, on one line.

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -70,7 +71,7 @@ func (c *Checkout) Read(path string, from int) (Excerpt, error) {
 	if err != nil {
 		return Excerpt{}, err
 	}
-	e := excerpt(tool.CleanText(text), from, from+maxLines)
+	e := excerpt(textfile.Clean(text), from, from+maxLines)
 	if from < 1 || from > max(e.Lines, 1) {
 		return Excerpt{}, tool.Errorf(tool.Invalid, "%s has no line %d: it has %d, numbered from 1", name, from, e.Lines)
 	}

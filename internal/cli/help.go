@@ -80,9 +80,7 @@ func toolsPage(tools []*tool.Tool) *tool.Page {
 		}
 	}
 	page.Heading("Flags for every tool")
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	new(globals).define(flags)
-	page.Table(nil, flagRows(flags))
+	page.Table(nil, flagRows(Flags()))
 	page.Next("ocx help TOOL", "how to use one tool")
 	page.Next("ocx --mcp", mcpUsage)
 	page.Next("ocx --"+agentFlag+" URL --model NAME", agentUsage)

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -77,7 +78,7 @@ func (inv *invocation) readInput(ctx context.Context, in tool.Input) (string, er
 		return "", tool.Errorf(tool.Invalid, "%s is longer than %d MiB", in.Name, tool.MaxText>>20).
 			WithFix("commit what is large as a file, and refer to it")
 	}
-	text := tool.CleanText(string(data))
+	text := textfile.Clean(string(data))
 	if in.Source == tool.Stdin {
 		text = strings.TrimRight(text, "\n") // as echo or an editor leaves it
 	}

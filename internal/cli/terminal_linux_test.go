@@ -9,24 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
 	"ocx/internal/cli"
+	"ocx/internal/terminal/ptytest"
 )
-
-func openTerminal(t *testing.T) (keyboard, tty *os.File) {
-	t.Helper()
-	keyboard, tty, err := pty.Open()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		tty.Close()
-		keyboard.Close()
-	})
-	return keyboard, tty
-}
 
 func echoes(t *testing.T, tty *os.File) bool {
 	t.Helper()
@@ -40,7 +27,7 @@ func echoes(t *testing.T, tty *os.File) bool {
 func TestTypedSecret(t *testing.T) {
 	serve(t)
 	for typed, want := range map[string]string{"hunter2\n": `"value":"hunter2"`, "": `"stopped":"interrupted`} {
-		keyboard, tty := openTerminal(t)
+		keyboard, tty := ptytest.Open(t)
 		ctx, interrupt := context.WithCancel(t.Context())
 		var stdout bytes.Buffer
 		done := make(chan int)
@@ -69,7 +56,7 @@ func TestColour(t *testing.T) {
 	t.Setenv("TERM", "xterm")
 	for noColour, want := range map[string]string{"": "\x1b[31mocx:", "1": "ocx:"} {
 		t.Setenv("NO_COLOR", noColour)
-		screen, tty := openTerminal(t)
+		screen, tty := ptytest.Open(t)
 		cli.Main(t.Context(), []string{"nothing"}, cli.Options{Tools: tools, Stderr: tty})
 		tty.Close()
 		got, _ := io.ReadAll(screen) // ends with EIO, the other side being closed

@@ -57,6 +57,11 @@ func (c *Client) ask(ctx context.Context, nameAndQuery string, in, out any) (too
 		ctx, cancel = context.WithTimeout(ctx, patience)
 		defer cancel()
 	}
+	return c.exchange(ctx, nameAndQuery, in, out, io.Discard)
+}
+
+// exchange is ask with no bound but ctx. It copies the answer to echo as it comes.
+func (c *Client) exchange(ctx context.Context, nameAndQuery string, in, out any, echo io.Writer) (tool.Answer, error) {
 	if in == nil {
 		in = struct{}{}
 	}
@@ -66,20 +71,20 @@ func (c *Client) ask(ctx context.Context, nameAndQuery string, in, out any) (too
 	if err := encoder.Encode(in); err != nil {
 		return tool.Answer{}, fmt.Errorf("encoding a call: %w", err)
 	}
-	answer, err := c.post(ctx, nameAndQuery, body.Bytes(), out)
+	post := func() (tool.Answer, error) {
+		response, err := c.Do(ctx, http.MethodPost, toolPath+nameAndQuery, "application/json", bytes.NewReader(body.Bytes()))
+		if err != nil {
+			return tool.Answer{}, err
+		}
+		defer response.Body.Close()
+		response.Body = io.NopCloser(io.TeeReader(response.Body, echo))
+		return c.ReadAnswer(response, out)
+	}
+	answer, err := post()
 	if errors.Is(err, errFirstRequests) {
-		return c.post(ctx, nameAndQuery, body.Bytes(), out)
+		return post()
 	}
 	return answer, err
-}
-
-func (c *Client) post(ctx context.Context, nameAndQuery string, body []byte, out any) (tool.Answer, error) {
-	response, err := c.Do(ctx, http.MethodPost, toolPath+nameAndQuery, "application/json", bytes.NewReader(body))
-	if err != nil {
-		return tool.Answer{}, err
-	}
-	defer response.Body.Close()
-	return c.ReadAnswer(response, out)
 }
 
 // ReadAnswer reads a response to [Client.Do] as an answer, with its result

@@ -2,27 +2,27 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"net/url"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
+	"ocx/internal/fossil"
 	"ocx/internal/tool"
 )
 
-// fossilPatience outlasts Fossil's own wait for a locked repository.
-const fossilPatience = 30 * time.Second
+// fossilPatience outlasts the waits for a locked repository.
+const fossilPatience = time.Minute
 
 // checkoutRemote returns the server, login and saved password that the checkout
 // around dir syncs with. All are empty if there is no checkout, or it syncs with
 // nothing or with a file.
 func checkoutRemote(ctx context.Context, dir string) (Credentials, error) {
-	top := checkoutAround(dir)
-	if top == "" {
+	top, found := fossil.CheckoutAround(dir)
+	if dir == "" || !found {
 		return Credentials{}, nil
 	}
 	address, password, err := syncSettings(ctx, top)
@@ -46,43 +46,26 @@ func checkoutRemote(ctx context.Context, dir string) (Credentials, error) {
 	return Credentials{Server: remote.String(), Login: login, Password: unobscure(password)}, nil
 }
 
-func checkoutAround(dir string) string {
-	for dir != "" {
-		for _, name := range []string{".fslckout", "_FOSSIL_"} {
-			if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() {
-				return dir
-			}
-		}
-		if dir == filepath.Dir(dir) {
-			break
-		}
-		dir = filepath.Dir(dir)
-	}
-	return ""
-}
-
 // syncSettings asks Fossil for a checkout's remote and its obscured password.
-// They come as hex, so that no character in them needs quoting.
 func syncSettings(ctx context.Context, checkout string) (address, password string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, fossilPatience)
 	defer cancel()
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "fossil", "sql", "--readonly", ".mode list",
-		`SELECT name || ' ' || hex(value) FROM repository.config WHERE name IN ('last-sync-url', 'last-sync-pw')`)
-	cmd.Dir, cmd.Stderr = checkout, &stderr
-	output, err := cmd.Output()
-	if err != nil {
+	query := fossil.PairsQuery(`SELECT name, value FROM repository.config WHERE name IN ('last-sync-url', 'last-sync-pw')`)
+	var stdout, stderr bytes.Buffer
+	err = fossil.Outlast(func() (string, error) {
+		stdout.Reset()
+		stderr.Reset()
+		cmd := exec.CommandContext(ctx, "fossil", append([]string{"sql", "--readonly"}, query...)...)
+		cmd.Dir, cmd.Stdout, cmd.Stderr = checkout, &stdout, &stderr
+		err := cmd.Run()
+		return stderr.String(), err
+	})
+	settings, unreadable := fossil.ReadPairs(stdout.String())
+	if err = cmp.Or(err, unreadable); err != nil {
 		return "", "", tool.Errorf(tool.Setup, "cannot ask Fossil which server the checkout %s syncs with: %s",
 			checkout, strings.TrimSpace(err.Error()+" "+stderr.String())).WithFix("give --credentials FILE, or leave the checkout")
 	}
-	settings := map[string]string{}
-	for line := range strings.Lines(string(output)) {
-		name, digits, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if value, err := hex.DecodeString(digits); err == nil {
-			settings[name] = string(value)
-		}
-	}
-	return settings["last-sync-url"], settings["last-sync-pw"], nil
+	return strings.Join(settings["last-sync-url"], ""), strings.Join(settings["last-sync-pw"], ""), nil
 }
 
 // unobscure recovers a password as Fossil stores it: in hex, a random byte and

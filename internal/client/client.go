@@ -21,6 +21,7 @@ import (
 	"sync"
 	"time"
 
+	"ocx/internal/protocol"
 	"ocx/internal/tool"
 )
 
@@ -104,6 +105,7 @@ func (c *Client) Credentials() Credentials { return c.credentials }
 var httpClient = sync.OnceValue(func() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 16 // a watcher holds a feed open beside its gate's calls
+	transport.IdleConnTimeout = protocol.Reuse
 	// Over HTTP/2 a call that gives up leaves its connection in use, even if the link is dead.
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: time.Minute}
 	return &http.Client{

@@ -51,6 +51,7 @@ func ReadCredentials(path string) (Credentials, error) {
 	// The decoder's own message could quote part of the password.
 	text := textfile.Unmarked(string(data))
 	err = json.Unmarshal([]byte(text), &file)
+	repeated := lineOfRepeatedKey(text)
 	switch syntax, broken := errors.AsType[*json.SyntaxError](err); {
 	case broken:
 		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s is not a JSON object: the fault is in line %d",
@@ -60,12 +61,35 @@ func ReadCredentials(path string) (Credentials, error) {
 			path, file.Version, credentialsVersion).WithFix("upgrade OCX")
 	case err != nil:
 		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s is not a JSON object of strings, with a whole number for any version", path).WithFix(shape)
+	case repeated > 0:
+		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s gives a key twice, in line %d", path, repeated).WithFix("keep one")
 	case file.Login == "" || file.Password == "" && file.Code == "":
 		return Credentials{}, tool.Errorf(tool.Setup, "the credentials file %s lacks a login or a password", path).WithFix(shape)
 	case file.Pending():
 		file.File = path
 	}
 	return file.Credentials, nil
+}
+
+// lineOfRepeatedKey returns the line in which a JSON object gives a key again, in any letter case, or 0.
+// It does not say which key: a stray quote can make one of a part of the password.
+func lineOfRepeatedKey(text string) int {
+	d := json.NewDecoder(strings.NewReader(text))
+	if opening, _ := d.Token(); opening != json.Delim('{') {
+		return 0
+	}
+	for seen := map[string]bool{}; d.More(); {
+		token, err := d.Token()
+		key, end := strings.ToLower(fmt.Sprint(token)), d.InputOffset()
+		if err != nil || d.Decode(new(json.RawMessage)) != nil {
+			break
+		}
+		if seen[key] {
+			return 1 + strings.Count(text[:end], "\n")
+		}
+		seen[key] = true
+	}
+	return 0
 }
 
 func readPrivate(path string) ([]byte, error) {

@@ -7,11 +7,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"ocx/internal/client"
+	"ocx/internal/fossil/fossiltest"
 	"ocx/internal/root"
+	"ocx/internal/store"
 	"ocx/internal/tool"
 )
 
@@ -115,7 +119,9 @@ func TestFindByFlagsAndEnvironment(t *testing.T) {
 
 func TestFindByCheckout(t *testing.T) {
 	home := emptyHome(t)
-	checkout := t.TempDir()
+	checkout, config := t.TempDir(), fossiltest.NewDir(t)
+	config.Write("sqlite3/sqliterc", ".headers on\n.mode box\n")
+	t.Setenv("XDG_CONFIG_HOME", config.Path)
 	fossil := func(args ...string) {
 		t.Helper()
 		cmd := exec.Command("fossil", args...)
@@ -158,4 +164,30 @@ func TestFindByCheckout(t *testing.T) {
 	fossil("sql", "UPDATE config SET value='ssh://ann@a.invalid/r.fossil' WHERE name='last-sync-url'")
 	_, err = client.Find(t.Context(), hints)
 	wantStop(t, err, tool.Setup, "over ssh")
+}
+
+func TestFindInACheckoutThatIsBeingWritten(t *testing.T) {
+	emptyHome(t)
+	work := fossiltest.Checkout(t, fossiltest.New(t))
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	work.Run("remote", server.URL+"/project")
+	db, err := store.Pool(filepath.Join(work.Path, ".fslckout"), "mode=rw&_txlock=exclusive", 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		defer db.Close()
+		for ; t.Context().Err() == nil; time.Sleep(3 * time.Millisecond) {
+			if tx, err := db.Begin(); err == nil {
+				time.Sleep(time.Millisecond)
+				_ = tx.Rollback() // Only the lock was wanted.
+			}
+		}
+	})
+	t.Cleanup(writer.Wait)
+	for range 30 {
+		wantFound(t, client.Hints{Dir: work.Path}, client.Credentials{Server: server.URL + "/project"})
+	}
 }

@@ -11,12 +11,27 @@ import (
 // NodeRoute returns the name, under the tools' path, of one of the calls that nodes make.
 func NodeRoute(call string) string { return fmt.Sprintf("node/%d/%s", protocol.NodeVersion, call) }
 
-// nodeCall gives up well after any long poll would have ended, so a dead link is noticed.
+// deadLink is how long a node's call may hear nothing. A server says something within each long poll.
+const deadLink = protocol.LongPoll + 20*time.Second
+
 func nodeCall[Out any](ctx context.Context, c *Client, call string, in any) (out Out, err error) {
-	ctx, cancel := context.WithTimeout(ctx, protocol.LongPoll+20*time.Second)
-	defer cancel()
-	err = c.Call(ctx, NodeRoute(call), in, &out)
-	return out, err
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := watchdog{time.AfterFunc(deadLink, func() { cancel(context.DeadlineExceeded) })}
+	defer silence.Stop()
+	answer, err := c.exchange(ctx, NodeRoute(call), in, &out, silence)
+	if err != nil {
+		return out, err
+	}
+	return out, answer.Err()
+}
+
+// A watchdog is a timer that each write starts again.
+type watchdog struct{ *time.Timer }
+
+func (w watchdog) Write(p []byte) (int, error) {
+	w.Reset(deadLink)
+	return len(p), nil
 }
 
 // Work waits until the node's open runs differ from those last seen, and returns them.

@@ -3,16 +3,17 @@ package daemon
 import (
 	"context"
 	"slices"
+	"time"
 
 	"ocx/internal/fossil"
 	"ocx/internal/protocol"
+	"ocx/internal/retry"
 	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/sandbox"
 	"ocx/internal/sandbox/proc"
 	"ocx/internal/slurm"
 	"ocx/internal/tool"
-	"ocx/internal/watcher"
 	"ocx/internal/workspace"
 )
 
@@ -44,13 +45,28 @@ func checkSandbox(ctx context.Context, settings runstate.Settings) error {
 // probe learns what this host allows, before a run waits on the answer.
 func (d *Daemon) probe(ctx context.Context) {
 	if err := d.probeSandbox(ctx); err != nil {
-		d.log.Warn("sandboxed runs will be refused", "why", watcher.Explain(err))
+		d.log.Warn("sandboxed runs will be refused", "why", tool.Explain(err))
 	}
 	if !d.common.Settings.Namespaces {
 		return
 	}
 	if err := proc.Namespaces(); err != nil {
 		d.log.Info("watchers get no namespaces of their own here", "why", err)
+	}
+}
+
+// awaitSandbox probes a host that could not sandbox until it can. Nothing else would, since a pool
+// offers no run to such a machine.
+func (d *Daemon) awaitSandbox(ctx context.Context) {
+	for p := (pause{}); !d.sandboxWorks.Load(); {
+		p.begin(5 * time.Minute)
+		if retry.Sleep(ctx, p.length) != nil {
+			return
+		}
+		if d.probeSandbox(ctx) == nil {
+			d.log.Info("this host can make sandboxes now")
+			runstate.RingBell(d.root) // so that the servers hear of it
+		}
 	}
 }
 

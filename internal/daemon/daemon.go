@@ -45,7 +45,8 @@ type Daemon struct {
 	lock   *os.File
 	bell   *os.File
 
-	launcher launch.Launcher
+	launcher      launch.Launcher
+	loginsUnnoted bool // the last jotLogins failed
 
 	sandboxWorks atomic.Bool
 	serving      sync.Map // by project and login, the file of each that has a loop
@@ -56,8 +57,8 @@ func Lock(dir root.Dir) (*os.File, error) {
 	if err := dir.Make(); err != nil {
 		return nil, err
 	}
-	lock, err := runstate.TryLock(filepath.Join(dir.Runs(), "daemon.lock"))
-	if errors.Is(err, runstate.ErrLocked) {
+	lock, err := root.TryLock(filepath.Join(dir.Runs(), "daemon.lock"), root.Exclusive)
+	if errors.Is(err, root.ErrLocked) {
 		return nil, tool.Errorf(tool.Conflict, "a daemon is already running in %s, by itself or as part of ocx up", dir).
 			WithFix("end that one, or give this one another --root")
 	}

@@ -81,3 +81,13 @@ func TestPrune(t *testing.T) {
 		t.Error("only the deleted run should be remembered as having started")
 	}
 }
+
+func TestLoginsAreNotedOnceTheyCanBe(t *testing.T) {
+	d := &Daemon{root: root.Dir(t.TempDir()), log: slog.Default()}
+	d.jotLogins() // Its folder is missing.
+	must(t, d.root.Make())
+	d.arrange(t.Context(), nil, nil)
+	if !runstate.Nodes(d.root).Exists() {
+		t.Error("the logins were not noted at the next look")
+	}
+}

@@ -3,12 +3,9 @@ package daemon
 import (
 	"context"
 	"errors"
-	"math"
 	"os"
 	"slices"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"ocx/internal/protocol"
 	"ocx/internal/runstate"
@@ -39,7 +36,7 @@ func (l *loop) sweep(ctx context.Context) {
 		began := time.Now()
 		var logsErr, cachesErr error
 		disk.Logs.Used, logsErr = l.trimLogs(disk.Logs.Cap)
-		disk.Caches.Used, cachesErr = workspace.EvictCaches(l.root, disk.Caches.Cap, disk.MinFree-l.free())
+		disk.Caches.Used, cachesErr = workspace.EvictCaches(l.root, disk.Caches.Cap, disk.MinFree-l.root.Free())
 		disk.Workspaces.Used = l.keptSize()
 		if err := errors.Join(logsErr, cachesErr); err != nil {
 			l.log.Warn("cannot keep the disk within its caps", "why", err)
@@ -58,18 +55,6 @@ func (d *Daemon) firstDisk() protocol.Disk {
 		MinFree: int64(s.MinFree), Logs: protocol.Use{Cap: int64(s.Logs)}, Caches: protocol.Use{Cap: int64(s.Caches)},
 		Workspaces: protocol.Use{Used: d.keptSize(), Cap: int64(s.KeptWorkspaces)},
 	}
-}
-
-// free returns the space left on the fullest disk that runs write to.
-func (d *Daemon) free() int64 {
-	least := int64(math.MaxInt64)
-	for _, path := range []string{d.root.Runs(), d.root.Workspaces(), d.root.Caches()} {
-		var disk unix.Statfs_t
-		if unix.Statfs(path, &disk) == nil && disk.Blocks > 0 {
-			least = min(least, int64(disk.Bavail)*int64(disk.Bsize)) //nolint:unconvert,gosec // The types differ between systems.
-		}
-	}
-	return least
 }
 
 // keptSize adds up the workspaces of runs that are over. Only a person removes those.
@@ -99,7 +84,7 @@ func (d *Daemon) trimLogs(limit int64) (used int64, err error) {
 		claim, _ := f.Claim().Load()
 		space, spaceErr := f.Workspace().Load()
 		info, statErr := os.Stat(string(f.Claim()))
-		if statErr != nil || spaceErr != nil || !claim.Concluded || space.Path != "" && space.Kept == "" {
+		if statErr != nil || spaceErr != nil || !claim.Concluded || space.Open() {
 			return true
 		}
 		ended[f] = info.ModTime()

@@ -3,10 +3,12 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 
 	"ocx/internal/protocol"
+	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/sandbox"
 	"ocx/internal/sandbox/proc"
@@ -65,7 +67,7 @@ func (j job) mourn(ctx context.Context, attempt protocol.Attempt) error {
 	if err := j.recover(ctx); err != nil {
 		// Damaged files must not leave a run open for ever, but a watcher that lives holds its lock.
 		j.log.Error("cannot recover a run", "why", err)
-		if lock, err := j.folder.Lock(); errors.Is(err, runstate.ErrLocked) {
+		if lock, err := j.folder.Lock(); errors.Is(err, root.ErrLocked) {
 			return err
 		} else if err == nil {
 			defer lock.Close()
@@ -101,13 +103,24 @@ func (j job) retire(ctx context.Context, project string) error {
 	if err != nil {
 		return err
 	}
-	if space.Path != "" && space.Kept == "" {
-		tidy := j.common
-		tidy.Attempt, tidy.Project, tidy.Tidy = last.Attempt, project, true
-		return j.watch(ctx, tidy, nil)
+	if space.Open() {
+		return j.tidy(ctx, last.Number, project)
 	}
 	if claim, err := j.folder.Claim().Load(); err != nil || claim.Granted || claim.Number > 0 {
 		return err
 	}
 	return os.RemoveAll(string(j.folder)) // nothing of it ever ran here
+}
+
+// tidy has a watcher remove or keep the workspace of a run that is over.
+func (j job) tidy(ctx context.Context, attempt int, project string) error {
+	assignment := j.common
+	assignment.Run, assignment.Number, assignment.Project, assignment.Tidy = j.folder.Run(), attempt, project, true
+	if err := j.watch(ctx, assignment, nil); err != nil {
+		return err
+	}
+	if space, err := j.folder.Workspace().Load(); err != nil || !space.Open() {
+		return err
+	}
+	return fmt.Errorf("its watcher neither removed nor kept its workspace; see %s", j.folder.WatcherLog())
 }

@@ -8,7 +8,6 @@ import (
 	"ocx/internal/protocol"
 	"ocx/internal/runstate"
 	"ocx/internal/tool"
-	"ocx/internal/watcher"
 )
 
 // watch starts a watcher, hands it the slot if there is one, and sees it out.
@@ -24,7 +23,7 @@ func (j job) watch(ctx context.Context, assignment runstate.Assignment, slot *ru
 	switch kind := tool.KindOf(err); {
 	case kind == tool.Conflict: // It has been stopped or taken since it was listed.
 		return nil
-	case kind == tool.Refused:
+	case kind == tool.Refused && !assignment.Tidy:
 		return j.decline(ctx, assignment.Attempt, err)
 	case err != nil:
 		return fmt.Errorf("starting its watcher: %w", err)
@@ -63,6 +62,6 @@ func (j job) await(ctx context.Context) (had bool, err error) {
 func (j job) decline(ctx context.Context, attempt protocol.Attempt, why error) error {
 	j.log.Warn("refusing a run", "why", why)
 	return runstate.Send(ctx, j.server, j.log, protocol.Report{
-		Attempt: attempt, Ended: &protocol.Ended{Outcome: protocol.Refused, Why: watcher.Explain(why)},
+		Attempt: attempt, Ended: &protocol.Ended{Outcome: protocol.Refused, Why: tool.Explain(why)},
 	})
 }

@@ -53,7 +53,7 @@ func (n *login) takeRuns(ctx context.Context, file string, s *shift) (err error)
 	}
 	n.common.Node, n.common.Server, n.common.Credentials = s.credentials.Login, n.server.URL(), file
 	disk := n.firstDisk()
-	n.sign.set(n.describe(disk, nil), nil)
+	n.sign.set(n.describe(disk), nil)
 	work, err := n.askForWork(ctx, "", tool.Unauthenticated, tool.Refused)
 	if err != nil {
 		return err

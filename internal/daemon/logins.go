@@ -46,6 +46,7 @@ func (d *Daemon) serveAll(ctx context.Context) error {
 	}()
 	rung, turnedAway := make(chan struct{}, 1), make(chan error, 1)
 	background.Go(func() { d.followBell(ctx, rung) })
+	background.Go(func() { d.awaitSandbox(ctx) })
 	for {
 		d.arrange(ctx, shifts, turnedAway)
 		select {
@@ -102,7 +103,7 @@ func (d *Daemon) arrange(ctx context.Context, shifts map[string]*shift, turnedAw
 			}
 		})
 	}
-	if changed {
+	if changed || d.loginsUnnoted {
 		d.jotLogins()
 	}
 }
@@ -115,9 +116,11 @@ func (d *Daemon) jotLogins() {
 			logins = append(logins, credentials.Login)
 		}
 	}
-	if err := runstate.Nodes(d.root).Jot(logins); err != nil {
-		d.log.Warn("cannot note the daemon's logins", "why", err)
+	err := runstate.Nodes(d.root).Jot(logins)
+	if err != nil && !d.loginsUnnoted {
+		d.log.Warn("cannot note the daemon's logins; trying again", "why", err)
 	}
+	d.loginsUnnoted = err != nil
 }
 
 // awaitApproval collects a pending login's password into its file, however long the admin takes.

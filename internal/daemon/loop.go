@@ -11,11 +11,16 @@ import (
 	"ocx/internal/runstate"
 )
 
-// The pause after a job for an attempt doubles from firstPause to longestPause.
-const (
-	firstPause   = 500 * time.Millisecond
-	longestPause = time.Minute
-)
+// A pause lies between two tries at the same thing, and doubles each time.
+type pause struct {
+	length time.Duration
+	end    time.Time
+}
+
+func (p *pause) begin(longest time.Duration) {
+	p.length = min(max(2*p.length, 500*time.Millisecond), longest)
+	p.end = time.Now().Add(p.length)
+}
 
 // A loop decides what to do next. Only its own goroutine touches its fields; others send it events.
 type loop struct {
@@ -34,6 +39,7 @@ type loop struct {
 	machine protocol.Machine
 	disk    protocol.Disk // as the last sweep found it
 	sweeper sweeper
+	search  search
 }
 
 // An entry is a run that is open, or that has yet to be put away.
@@ -42,10 +48,10 @@ type entry struct {
 	recovered bool // whatever an earlier daemon left of it has been seen to
 	news      news // for that job
 
-	attempt int
-	past    past
-	pause   time.Duration
-	resume  time.Time // before which nothing more is done about that attempt
+	attempt  int
+	past     past
+	trying   pause // before more is done about that attempt
+	retiring pause // before the next try to put the run away
 }
 
 func newLoop(n *login, background *sync.WaitGroup, work protocol.Work, folders []runstate.Folder) *loop {
@@ -115,13 +121,9 @@ func (l *loop) review(ctx context.Context) {
 	l.sign.set(l.machine, l.unstarted())
 	l.sweep(ctx)
 
-	project := l.work.Project
 	for run, e := range l.runs {
-		if !open[run] && !e.busy {
-			l.job(ctx, e, run, func(j job) error { return j.retire(ctx, project) }, func() {
-				delete(l.runs, run)
-				l.retired++
-			})
+		if !open[run] && !e.busy && !l.before(e.retiring.end) {
+			l.putAway(ctx, e, run)
 		}
 	}
 	if l.retired >= pruneEvery {
@@ -130,11 +132,25 @@ func (l *loop) review(ctx context.Context) {
 	}
 }
 
+// putAway retires a run that is no longer listed. The loop keeps it until that has worked, since
+// nothing else would bring it up again.
+func (l *loop) putAway(ctx context.Context, e *entry, run string) {
+	project := l.work.Project
+	l.job(ctx, e, run, func(j job) error { return j.retire(ctx, project) }, func(err error) {
+		if err != nil {
+			e.retiring.begin(time.Hour) // Nobody waits for it, and a try may cost a cluster's job.
+			return
+		}
+		delete(l.runs, run)
+		l.retired++
+	})
+}
+
 // attend decides about an open run that has no job.
 func (l *loop) attend(ctx context.Context, e *entry, offer protocol.Offer) {
 	if !e.recovered {
 		if !l.foreign(offer.Run) {
-			l.job(ctx, e, offer.Run, func(j job) error { return j.recover(ctx) }, func() { e.recovered = true })
+			l.job(ctx, e, offer.Run, func(j job) error { return j.recover(ctx) }, func(error) { e.recovered = true })
 		}
 		return
 	}
@@ -147,13 +163,10 @@ func (l *loop) attend(ctx context.Context, e *entry, offer protocol.Offer) {
 		if l.foreign(offer.Run) {
 			return
 		}
-		l.job(ctx, e, offer.Run, do, func() {
-			e.pause = min(max(2*e.pause, firstPause), longestPause)
-			e.resume = time.Now().Add(e.pause)
-		})
+		l.job(ctx, e, offer.Run, do, func(error) { e.trying.begin(time.Minute) })
 	}
 	switch {
-	case l.before(e.resume):
+	case l.before(e.trying.end):
 	case offer.Phase == protocol.Running:
 		try(func(j job) error { return j.mourn(ctx, assignment.Attempt) })
 	case !protocol.State{Phase: offer.Phase}.Claimable():
@@ -210,18 +223,19 @@ func (l *loop) queue(ctx context.Context, depth int) {
 	})
 }
 
-// job calls do in the background, and then calls done in the loop.
-func (l *loop) job(ctx context.Context, e *entry, run string, do func(job) error, done func()) {
+// job calls do in the background, and then calls done in the loop, with how it went.
+func (l *loop) job(ctx context.Context, e *entry, run string, do func(job) error, done func(error)) {
 	e.busy, e.past = true, unknown
 	e.news = newNews()
 	j := job{l.login, runstate.For(l.root, run), l.log.With("run", protocol.Short(run)), e.news.offers}
 	l.background.Go(func() {
-		if err := do(j); err != nil && ctx.Err() == nil {
+		err := do(j)
+		if err != nil && ctx.Err() == nil {
 			j.log.Error("cannot attend to a run", "why", err)
 		}
 		l.tell(ctx, func() {
 			e.busy, l.sweeper.due = false, true
-			done()
+			done(err)
 		})
 	})
 }

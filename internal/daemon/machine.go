@@ -43,18 +43,32 @@ func (s *sign) request(clone, seen string, interrupt context.CancelFunc) protoco
 }
 
 // describe looks at what is cheap to look at, and takes the rest from the last sweep.
-func (d *Daemon) describe(disk protocol.Disk, programs []string) protocol.Machine {
+func (d *Daemon) describe(disk protocol.Disk) protocol.Machine {
 	name, _ := os.Hostname() // the clone code tells a nameless machine apart
 	m := protocol.Machine{Name: name, Release: version.String(), Slots: d.common.Settings.Slots, Draining: runstate.Draining(d.root), Disk: disk}
-	m.Disk.Free, m.NoSandbox = d.free(), !d.sandboxWorks.Load()
+	m.Disk.Free, m.NoSandbox = d.root.Free(), !d.sandboxWorks.Load()
+	return m
+}
+
+// searchRest is how long a search of the PATH is believed. In a burst of runs, there are hundreds of surveys a second.
+const searchRest = 250 * time.Millisecond
+
+// A search is what the PATH had of the programs that the server asked about.
+type search struct {
+	asked, found, lacking []string
+	at                    time.Time
+}
+
+func searchFor(programs []string) search {
+	s := search{asked: programs, at: time.Now()}
 	for _, program := range programs {
 		if lacks(program) {
-			m.Lacks = append(m.Lacks, program)
+			s.lacking = append(s.lacking, program)
 		} else {
-			m.Programs = append(m.Programs, program)
+			s.found = append(s.found, program)
 		}
 	}
-	return m
+	return s
 }
 
 func lacks(program string) bool {
@@ -70,13 +84,20 @@ func (l *loop) lacks(program string) bool {
 // survey brings the loop's picture of its machine up to date.
 func (l *loop) survey() {
 	was := l.machine.Disk.Trouble()
-	l.machine = l.describe(l.disk, l.work.Programs)
+	if !slices.Equal(l.search.asked, l.work.Programs) || !l.before(l.search.at.Add(searchRest)) {
+		l.search = searchFor(l.work.Programs)
+	}
+	l.machine = l.describe(l.disk)
+	l.machine.Programs, l.machine.Lacks = l.search.found, l.search.lacking
 	switch trouble := l.machine.Disk.Trouble(); {
 	case trouble != "" && was == "":
 		l.log.Warn("taking no more runs", "why", trouble, "see", "ocx workspaces")
 		l.sweeper.due = true
 	case trouble == "" && was != "":
 		l.log.Info("the disk has room again")
+		for _, e := range l.runs {
+			e.retiring = pause{}
+		}
 	case trouble != "" && len(l.work.Runs) > 0 && time.Since(l.sweeper.last) > protocol.LongPoll/2:
 		l.sweeper.due = true // somebody may have made room by hand
 	}

@@ -173,9 +173,7 @@ func TestATrialThatCannotBeRunIsNotScored(t *testing.T) {
 		t.Errorf("the note's versions are %q", notes)
 	}
 
-	down := httptest.NewUnstartedServer(nil)
-	ocxtest.Must(t, down.Listener.Close())
-	r = runBattery(t, p, append(args, "--set", "process.services.ollama.url=http://"+down.Listener.Addr().String())...)
+	r = runBattery(t, p, append(args, "--set", "process.services.ollama.url=http://"+ocxtest.Address(t))...)
 	wantTrials(t, r, "not run: the model never answered", "not run: it was not sent")
 }
 

@@ -79,6 +79,12 @@ func TestABotsRulesAndSkills(t *testing.T) {
 	says(t, p, "fleet health", "Nothing is wrong")
 
 	p.Do("source", "update", "team")
+	manager := p.AddUser("max", "go4M")
+	p.Do("source", "add", "his", "shelf", manager)
+	p.Do("source", "update", "his", manager)
+	p.Stops(tool.Refused, "max named its repository", "source", "update", "his")
+	p.Do("source", "add", "his", "shelf")
+	p.Do("source", "update", "his")
 	p.Do("wiki-edit", "bot/aaa", "", "{broken")
 	says(t, p, "health", "aaa cannot be read", "api/main runs on older", "ocx restart api/main")
 	p.Said(startedBy(t, p, "restart", "api"), "Deploy on Tuesday.")

@@ -68,6 +68,24 @@ func TestCacheIsHeldByOneRun(t *testing.T) {
 	ocxtest.Contains(t, p.Output(next), "held")
 }
 
+func TestCacheWaitEndsWhileTheServerIsAway(t *testing.T) {
+	t.Parallel()
+	n := upNode(t, "")
+	holder := n.Send(withCache(n.Shell("echo up > up; "+awaitGo), "/cache", false))
+	n.await(holder, "up", "up")
+	waiter := n.Send(withCache(n.Shell("echo up > up; sleep 999"), "/cache", false))
+	n.awaitStanding(waiter, "idle")
+	ocxtest.WaitFor(t, "the node to hear that the run may start", func() bool {
+		claim, _ := n.folder(waiter).Claim().Load()
+		return claim.Granted
+	})
+	n.Crash()
+	n.release(holder)
+	n.await(waiter, "up", "up")
+	n.Start()
+	n.awaitStanding(waiter, "working")
+}
+
 func TestSharedCacheServesRunsAtOnce(t *testing.T) {
 	t.Parallel()
 	p := ocxtest.Up(t)

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"io"
-	"net"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
@@ -161,10 +160,7 @@ func upConnector(t *testing.T, path string) (*ocxtest.Project, *hosted) {
 	if path == "" {
 		p.Start()
 	} else {
-		spare, err := net.Listen("tcp", "127.0.0.1:0")
-		ocxtest.Must(t, err)
-		host := spare.Addr().String()
-		ocxtest.Must(t, spare.Close())
+		host := ocxtest.Address(t)
 		p.URL = "http://" + host + path
 		p.Start("--listen", host, "--url", p.URL)
 	}

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,7 +11,9 @@ import (
 	"testing"
 
 	"ocx/internal/fleet"
+	"ocx/internal/fossil/fossiltest"
 	"ocx/internal/ocxtest"
+	"ocx/internal/record"
 	"ocx/internal/root"
 	"ocx/internal/tool"
 )
@@ -156,4 +159,78 @@ func TestFleetChecksAllItsMailOnATerminal(t *testing.T) {
 	if got := reading(); got != "mark-1 mark-2" {
 		t.Errorf("message check printed %q", got)
 	}
+}
+
+func TestFleetReplacesARunOnceWhenAskedTwice(t *testing.T) {
+	t.Parallel()
+	f := upFlock(t)
+	f.hatch("api")
+	f.hatch("web")
+	if out := f.sh("api", "ocx session clear api main; ocx session clear api main"); strings.Count(out, "started run") != 1 {
+		t.Errorf("a session that cleared itself twice in a turn was told:\n%s", out)
+	}
+	for _, command := range [][]string{{"restart", "api"}, {"restart", "api/main"}, {"session", "clear", "api", "main"}} {
+		command = append(command, "--run", f.seat("api/main").Run)
+		if first, again := f.change(command...), f.change(command...); len(first.Moves) != 1 || len(again.Moves) != 0 {
+			t.Errorf("%q did %+v, and then %+v", command, first.Moves, again.Moves)
+		}
+	}
+	f.Stops(tool.Invalid, "is not of api", "restart", "api", "--run", f.seat("web/main").Run)
+}
+
+func TestFleetWaitsForNoReplyFromARunThatIsOver(t *testing.T) {
+	t.Parallel()
+	f := upFlock(t)
+	f.hatch("api")
+	f.Do("stop", f.seat("api/main").Run)
+	f.until("api/main", "down")
+	says(t, f.Project, "message send api Hello --wait", "the mail waits")
+}
+
+func TestFleetKeepsAPromptOpenWhileTheServerIsAway(t *testing.T) {
+	t.Parallel()
+	f := upFlock(t)
+	f.hatch("api")
+	asking := f.order("api", "echo make deploy | ocx permission ask -; echo status $?")
+	run := f.seat("api/main").Run
+	question := nthQuestion(t, f.Project, run, 1)
+	ocxtest.WaitFor(t, "the hook to know its question", func() bool {
+		text, _ := f.Text("logs", run)
+		return strings.Contains(text, "Waiting for the answer")
+	})
+	f.Crash()
+	f.Start()
+	f.Do("post", question.Hash, "Yes", "--decision")
+	ocxtest.Contains(t, asking(), "status 0")
+}
+
+func TestFleetRefusesAHarnessWhoseLevelsHaveNoOrder(t *testing.T) {
+	t.Parallel()
+	f := upFlock(t, `parameters={"approval":{"choices":["auto"]},"model":{"default":""}}`)
+	f.Stops(tool.Invalid, "ordered", "bot", "create", "api", "--harness", "parrot")
+}
+
+func TestFleetClosesAProposalWhoseAskerWasShunned(t *testing.T) {
+	t.Parallel()
+	f := upFlock(t)
+	f.change("fleet", "init", "--harness", "parrot")
+	var asked struct{ Result fleet.Outcome }
+	ocxtest.Must(t, json.Unmarshal([]byte(f.sh("manager", "ocx --json bot create api --harness parrot")), &asked))
+	asker := f.seat("manager/main").Run
+
+	// The index forgets a shunned run only when it is made again.
+	f.Crash()
+	fossil := fossiltest.NewDir(t)
+	fossil.Run("sql", "-R", f.Repository, ".timeout 30000", "INSERT INTO shun(uuid) VALUES ('"+asker+"')")
+	fossil.Run("rebuild", f.Repository)
+	index, err := filepath.Glob(filepath.Join(record.Folder(f.Repository), "index-*"))
+	ocxtest.Must(t, err)
+	for _, file := range index {
+		ocxtest.Must(t, os.Remove(file))
+	}
+	f.Start()
+	f.Stops(tool.NotFound, "no run", "status", asker)
+
+	f.Do("post", asked.Result.Question, "Yes", "--decision")
+	ocxtest.Contains(t, f.closing(asked.Result.Question), "the change is made")
 }

@@ -208,7 +208,7 @@ func TestFleetWorksInFurtherRepositories(t *testing.T) {
 	defer server.Close()
 	setSecret(t, f.Project, "forge", "key-of-the-forge")
 	other := ocxtest.Up(t)
-	ocxtest.Must(t, exec.Command("fossil", "user", "capabilities", "nobody", "go", "-R", other.Repo.Path).Run())
+	ocxtest.Must(t, other.Repo.SetLetters(t.Context(), "nobody", "go"))
 
 	f.change("bot", "create", "api", "--harness", "parrot")
 	f.Stops(tool.Invalid, "use up to", "permission", "allow", "api", "--repository", "../up="+server.URL)

@@ -180,7 +180,7 @@ func TestFleetFault7ABotIsHeldToItsLimits(t *testing.T) {
 	f.change("bot", "create", "web", "--harness", "parrot")
 	for script, want := range map[string]string{
 		"ocx bot change web --charter Mine.":                     "needs the capability",
-		"ocx permission allow web --rule 'Bash(gh pr view:*)'":   "only web itself",
+		"ocx permission allow web --rule 'Bash(gh pr view:*)'":   "only the bot itself",
 		"ocx permission allow api --rule 'Bash(xargs:*)'":        "xargs",
 		"ocx permission approval api dangerously-skip":           "Asked admin",
 		"ocx temp make w --prompt Work. --harness wild":          "above what api/main may give",

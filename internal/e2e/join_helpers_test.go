@@ -14,9 +14,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -45,14 +43,6 @@ func startDaemon(machine *ocxtest.Project) *exec.Cmd {
 	return daemon
 }
 
-func awaitLog(t *testing.T, machine *ocxtest.Project, part string) {
-	t.Helper()
-	ocxtest.WaitFor(t, part+" in the log", func() bool {
-		log, _ := os.ReadFile(filepath.Join(machine.Home, "log"))
-		return strings.Contains(string(log), part)
-	})
-}
-
 func savedLogin(t *testing.T, file string) client.Credentials {
 	t.Helper()
 	credentials, err := client.ReadCredentials(file)
@@ -60,13 +50,10 @@ func savedLogin(t *testing.T, file string) client.Credentials {
 	return credentials
 }
 
-// sparePort returns a port of loopback that was free a moment ago.
+// sparePort returns the port of an [ocxtest.Address].
 func sparePort(t *testing.T) string {
 	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	ocxtest.Must(t, err)
-	defer l.Close()
-	_, port, _ := net.SplitHostPort(l.Addr().String())
+	_, port, _ := net.SplitHostPort(ocxtest.Address(t))
 	return port
 }
 

@@ -29,7 +29,7 @@ func TestANodeJoins(t *testing.T) {
 		t.Errorf("with the code %q it asked for %+v, and then %+v", code, asked, again)
 	}
 	startDaemon(m)
-	awaitLog(t, m, "waiting for an admin")
+	m.AwaitLog("waiting for an admin")
 
 	admin, letters := newGuest(t, nil), func() string {
 		return strings.Join(p.Query(`SELECT cap FROM user WHERE login = ?`, asked.Login), "")
@@ -198,5 +198,5 @@ func TestOneDaemonServesSeveralProjects(t *testing.T) {
 	a.Start()
 	release(ofA)
 	ocxtest.Contains(t, a.Output(ofA), "released")
-	awaitLog(t, m, "stale/node.json")
+	m.AwaitLog("stale/node.json")
 }

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -155,6 +156,16 @@ func TestLimitsRefuseUnderACapOnMemory(t *testing.T) {
 		return strings.NewReader(base64.StdEncoding.EncodeToString(data))
 	}
 	inCheckout := func(script string) string { return s.run(s.Checkout("(" + script + ") 2>&1")) }
+	question := func(inputs ...string) string {
+		return s.ocx(nil, append([]string{"post", thread, "Which?", "--for", s.Admin}, inputs...)...)
+	}
+	task := func(tests int, output string) string {
+		markdown := "Do it.\n## Settings\n```json\n{\"version\": 1}\n```\n"
+		for i := range tests {
+			markdown += fmt.Sprintf("## Test t%d\n```sh\ntrue\n```\n```\n%s\n```\n", i, output)
+		}
+		return s.ocx(nil, "battery", "--list", "--task", s.Write("task.md", markdown))
+	}
 	s.Write("orca/bots/a/charter.md", "")
 	s.huge("orca/bots/a/bot.yaml")
 
@@ -179,14 +190,54 @@ func TestLimitsRefuseUnderACapOnMemory(t *testing.T) {
 		}},
 		{"a huge bot.yaml", "at most 256K", func() string { return s.ocx(nil, "fleet", "import", "orca") }},
 		{"a long query", "limit of 4K", func() string { return s.ocx(nil, "search", text("word ", 1<<10)) }},
-		{"many options", "limit of 50", func() string {
-			return s.ocx(nil, append([]string{"post", thread, "Which?", "--for", s.Admin}, strings.Fields(text("--options=a ", 51))...)...)
+		{"many hits", "1 to 200", func() string { return s.ocx(nil, "search", "word", "--limit", "201") }},
+		{"many options", "limit of 50", func() string { return question(strings.Fields(text("--options=a ", 51))...) }},
+		{"many references", "limit of 50", func() string { return question(strings.Fields(text("--references=a ", 51))...) }},
+		{"a long option", "limit of 4K", func() string { return question("--options", text("a", 4<<10+1)) }},
+		{"a long webhook", "up to 2048 bytes", func() string {
+			return s.ocx(strings.NewReader(s.URL+"/"+text("a", 2<<10)), "webhook", s.Admin)
 		}},
+		{"many steps", "steps", func() string {
+			return s.ocx(nil, "create", "x", "--pattern", "run/ollama", "--with", "model=m", "--with", "steps=1000")
+		}},
+		{"a huge task", "limit of 256K", func() string { return s.ocx(nil, "battery", "--list", "--task", s.huge("huge.md")) }},
+		{"a task of many tests", "limit of 40", func() string { return task(41, "a") }},
+		{"a task's long output", "2K", func() string { return task(1, text("a", 2<<10+1)) }},
+		{"many trials", "between 1 and 1000", func() string { return s.ocx(nil, "battery", "--model", "m", "--trials", "1001") }},
+		{"a huge skill", "limit of 2M", func() string {
+			s.Write("skills/a/SKILL.md", "---\nname: a\ndescription: A.\n---\n")
+			for i := range 20 {
+				s.Write(fmt.Sprint("skills/a/", i), text("a", 128<<10))
+			}
+			script := "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm a"
+			folder := filepath.Dir(s.Write("skills/README", ""))
+			ocxtest.Must(t, exec.Command("sh", "-c", `cd "$0" && `+script, folder).Run())
+			return s.ocx(nil, "source", "add", "team", "file://"+folder)
+		}},
+		{"an endless file to put", "longer than 4 MiB", func() string { return s.ocx(endless{}, "unversioned-put", "a", "-") }},
 		{"a long audit", "16K", func() string { return s.ocx(nil, "audit", "trunk", "pass", text("a", 17<<10), "the spec") }},
 		{"a bundle that inflates", "the limit is", func() string {
 			return s.ocx(bundled(bundle.Item{Hash: target, Data: make([]byte, 65<<20)}), "sync", "--bundle", "-")
 		}},
+		{"a bundle of many artifacts", "more than 20000", func() string {
+			items := make([]bundle.Item, 20_001)
+			for i := range items {
+				items[i] = bundle.Item{Hash: fmt.Sprintf("%040x", i), Data: []byte("a")}
+			}
+			return s.ocx(bundled(items...), "sync", "--bundle", "-")
+		}},
 
+		{"long headers", "Header Fields Too Large", func() string { return s.send(tools+"post", text("a", 70<<10), nil) }},
+		{"a long post", "limit of 4M", func() string {
+			return s.send(tools+"post", jsonType, fmt.Appendf(nil, `{"to":%q,"text":%q}`, thread, text("a", 4<<20+1)))
+		}},
+		{"a long bundle", "limit of 5M", func() string {
+			return s.send(tools+"sync", jsonType, fmt.Appendf(nil, `{"bundle":%q}`, text("AAAA", 5<<20/3+1)))
+		}},
+		{"an endless call of an app", "limit of 8M", func() string { return s.post(tools+"app/a", jsonType, -1, endless{}) }},
+		{"an endless registration", "16384 bytes", func() string {
+			return s.post("/oauth/register", jsonType, -1, io.MultiReader(strings.NewReader(`"`), endless{}))
+		}},
 		{"a huge call", "larger than 8 MiB", func() string { return s.post(tools+"post", jsonType, large, endless{}) }},
 		{"an endless call", "larger than 8 MiB", func() string { return s.post(tools+"post", jsonType, -1, endless{}) }},
 		{"an endless form", "larger than 8 MiB", func() string { return s.post(tools+"post?json=true", formType, -1, endless{}) }},
@@ -208,6 +259,9 @@ func TestLimitsRefuseUnderACapOnMemory(t *testing.T) {
 
 		{"a run's delta", "limit of 256M", func() string { return s.toGate(printing(push(delta)), "/xfer", xfer.TypeDebug) }},
 		{"a run's sync that inflates", "the limit is", func() string { return s.toGate(printing(bomb(1 << 30)[:4096]), "/xfer", xfer.TypeCompressed) }},
+		{"a run's huge sync", "limit of 288 MiB", func() string {
+			return s.run(s.SignedIn(`truncate -s 289M big; curl -sS -X POST -T big -H 'Content-Type: ` + xfer.TypeDebug + `' "$OCX_SERVER/xfer"`))
+		}},
 		{"a run's long call", "limit of 32 MiB", func() string { return s.toGate("head -c 400M /dev/zero", tools+"post", jsonType) }},
 		{"a run's long call of a service", "limit of 64 MiB", func() string {
 			return s.toGate("head -c 400M /dev/zero", "/service/s/", jsonType, `process.services={"s":{"url":"`+s.URL+`"}}`)

@@ -11,6 +11,7 @@ import (
 
 	"ocx/internal/ocxtest"
 	"ocx/internal/protocol"
+	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/tool"
 )
@@ -89,6 +90,61 @@ func TestNodeLostRunKeepsItsOutputAndWorkspace(t *testing.T) {
 		n.awaitRemoval(run)
 		n.counts(run, 2, 3)
 	})
+}
+
+func TestNodeRunFailsWithItsSandbox(t *testing.T) {
+	t.Parallel()
+	n := upNode(t, `{"namespaces": false}`) // Only then is the sandbox's init on file.
+	sleep := uniqueSleep()
+	run := n.Send(n.Shell(stubborn(sleep)))
+	n.await(run, "starts", "start")
+	init, err := n.folder(run).Init().Load()
+	ocxtest.Must(t, err)
+	ocxtest.Must(t, syscall.Kill(init.PID, syscall.SIGKILL))
+	ended, _ := n.ends(run, 1, "failed")
+	ocxtest.Contains(t, ended.Why, "the sandbox has ended")
+	noSurvivor(t, sleep)
+}
+
+func TestNodeTriesAgainToPutARunAway(t *testing.T) {
+	t.Parallel()
+	n := upNode(t, "")
+	paused := func() string {
+		run := n.Send(n.Shell(`echo start > starts; sleep 999`))
+		n.await(run, "starts", "start")
+		n.Do("stop", run, "--pause")
+		n.ends(run, 1, "paused")
+		return run
+	}
+
+	// No watcher can start while a folder is in the way of its assignment, as none can on a full disk.
+	run := paused()
+	obstacle := string(n.folder(run).Assignment()) + ".new"
+	ocxtest.Must(t, os.Mkdir(obstacle, 0o700))
+	n.Do("stop", run)
+	n.AwaitLog(obstacle)
+	ocxtest.Must(t, os.Remove(obstacle))
+	n.awaitRemoval(run)
+
+	// A watcher dies while it waits to remove the workspace.
+	run = paused()
+	lock, err := root.Lock(t.Context(), filepath.Join(n.dir().Runs(), "workspaces.lock"), root.Exclusive)
+	ocxtest.Must(t, err)
+	n.Do("stop", run)
+	ocxtest.WaitFor(t, "a watcher to tidy up", func() bool {
+		log, _ := os.ReadFile(n.folder(run).WatcherLog())
+		return strings.Contains(string(log), "tidying up")
+	})
+	n.signal(run, syscall.SIGKILL)
+	ocxtest.Must(t, root.Unlock(lock))
+	lock.Close()
+	n.awaitRemoval(run)
+
+	// A power cut has left the last assignment empty.
+	run = paused()
+	ocxtest.Must(t, os.Truncate(string(n.folder(run).Assignment()), 0))
+	n.Do("stop", run)
+	n.awaitRemoval(run)
 }
 
 func TestNodeStopOutlivesItsWatcher(t *testing.T) {

@@ -178,8 +178,7 @@ func TestNodeRunsNothingUnconfinedUnasked(t *testing.T) {
 func TestNodeWithNoSandboxRefuses(t *testing.T) {
 	t.Parallel()
 	n := upNode(t, "")
-	path := filepath.Dir(n.Write("path/bwrap", "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n"))
-	ocxtest.Must(t, os.Chmod(filepath.Join(path, "bwrap"), 0o755))
+	path, mend := n.brokenBwrap()
 	_, start := n.another("PATH=" + path)
 	start()
 	run := n.Send(n.Shell("true"), "--login", "other")
@@ -188,9 +187,36 @@ func TestNodeWithNoSandboxRefuses(t *testing.T) {
 	n.counts(run, 0, 1)
 
 	// Once the host is mended, the daemon needs no restart.
-	bwrap, err := exec.LookPath("bwrap")
-	ocxtest.Must(t, err)
-	ocxtest.Must(t, os.Remove(filepath.Join(path, "bwrap")))
-	ocxtest.Must(t, os.Symlink(bwrap, filepath.Join(path, "bwrap")))
+	mend()
 	n.Output(n.Send(n.Shell("true"), "--login", "other"))
+}
+
+func TestPoolTakesBackAMendedMachine(t *testing.T) {
+	t.Parallel()
+	n := upPool(t)
+	path, mend := n.brokenBwrap()
+	broken := n.member("broken", "", "PATH="+path)
+	broken.is("without a sandbox")
+	sound := n.member("sound", `{"slots": 1}`)
+	sound.is("ready")
+	sound.took(n.Send(n.Shell(awaitGo), toPool))
+	run := n.Send(n.Shell("true"), toPool)
+	n.waits(run, "all are busy")
+
+	mend()
+	broken.took(run)
+	n.Output(run)
+}
+
+// brokenBwrap returns a folder for the PATH, whose bwrap fails until it is mended.
+func (n node) brokenBwrap() (path string, mend func()) {
+	n.t.Helper()
+	broken := n.Write("path/bwrap", "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n")
+	ocxtest.Must(n.t, os.Chmod(broken, 0o755))
+	return filepath.Dir(broken), func() {
+		bwrap, err := exec.LookPath("bwrap")
+		ocxtest.Must(n.t, err)
+		ocxtest.Must(n.t, os.Remove(broken))
+		ocxtest.Must(n.t, os.Symlink(bwrap, broken))
+	}
 }

@@ -48,6 +48,8 @@ func TestNodeKeepsUnsavedWork(t *testing.T) {
 		echo '*.o' > .fossil-settings/ignore-glob; fossil addremove; fossil commit -m base`)))
 	cases := []struct{ script, kept string }{
 		{"mkdir -p sub/build empty; touch sub/build/x sub/y.o ~/beside; mkfifo ~/fifo; ln -s " + n.Home + " ~/link; mkdir -m 0 ~/shut", ""},
+		{`fossil sql -R ~/clone "PRAGMA cache_size = 1; BEGIN; INSERT INTO config(name, value) VALUES ('half', randomblob(1000000))" \
+			'.system kill -KILL $PPID' || test -s ~/clone-journal`, ""},
 		{"echo 2 > a", "EDITED a"},
 		{"rm a", "MISSING a"},
 		{"touch sub/.hidden", `"sub/.hidden"`},
@@ -117,7 +119,7 @@ func TestNodeWorkspacesTool(t *testing.T) {
 	n.Output(mended)
 	n.await(open, "up", "up")
 	text, _ := n.Text("workspaces")
-	ocxtest.Contains(t, text, protocol.Short(unsaved), n.path(unsaved), "KiB", "new files", "its run is open")
+	ocxtest.Contains(t, text, protocol.Short(unsaved), n.path(unsaved), "Size", "new files", "its run is open")
 
 	left := func(want ...string) {
 		t.Helper()

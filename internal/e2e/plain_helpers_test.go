@@ -1,14 +1,10 @@
 package e2e
 
 import (
-	"bufio"
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"testing"
 
 	"ocx/internal/client"
@@ -46,28 +42,16 @@ func newPlainSite(t *testing.T) plainSite {
 // fossilServer starts one on loopback, and returns its address.
 func (s plainSite) fossilServer(args ...string) string {
 	s.t.Helper()
-	for range 10 { // Fossil cannot choose a port, and another test may take the one we found.
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		ocxtest.Must(s.t, err)
-		port := l.Addr().(*net.TCPAddr).Port
-		l.Close()
-		cmd := exec.Command("fossil", append([]string{"server", "--localhost", "--port", strconv.Itoa(port)}, args...)...)
-		cmd.Dir, cmd.Env = s.Home, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.Home}
-		out, err := cmd.StdoutPipe()
-		ocxtest.Must(s.t, err)
-		ocxtest.Must(s.t, cmd.Start())
-		s.t.Cleanup(func() { ocxtest.Kill(cmd) })
-		if line, _ := bufio.NewReader(out).ReadString('\n'); strings.HasPrefix(line, "Listening") {
-			address := fmt.Sprintf("127.0.0.1:%d", port)
-			ocxtest.WaitFor(s.t, "Fossil to listen, which 2.27 says before it does", func() bool {
-				conn, err := net.Dial("tcp", address)
-				return err == nil && conn.Close() == nil
-			})
-			return "http://" + address
-		}
-	}
-	s.t.Fatal("fossil server does not start")
-	return ""
+	port := sparePort(s.t)
+	cmd := exec.Command("fossil", append([]string{"server", "--localhost", "--port", port}, args...)...)
+	cmd.Dir, cmd.Env = s.Home, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.Home}
+	ocxtest.Must(s.t, cmd.Start())
+	s.t.Cleanup(func() { ocxtest.Kill(cmd) })
+	ocxtest.WaitFor(s.t, "Fossil to listen", func() bool {
+		conn, err := net.Dial("tcp", "127.0.0.1:"+port)
+		return err == nil && conn.Close() == nil
+	})
+	return "http://127.0.0.1:" + port
 }
 
 // setUp makes OCX the site's CGI.

@@ -92,6 +92,12 @@ func TestBadReleasesChangeNothing(t *testing.T) {
 	_, err := p.Repo.PutUnversioned(t.Context(), "other", "releases/"+replaced+"/gate.txt", []byte("green at noon: mine"))
 	ocxtest.Must(t, err)
 	refused(tool.Refused, "has been replaced", replaced)
+	for _, kind := range []protocol.Kind{protocol.KindStarted, protocol.KindEnded} {
+		run := build("true")
+		work.Run("sql", "-R", p.Repository, ".timeout 30000", "INSERT INTO shun(uuid) VALUES ('"+p.Nth(run, kind, 1).Hash+"')")
+		work.Run("rebuild", p.Repository)
+		refused(tool.NotFound, "no longer on the record", run)
+	}
 	waiting := p.Do("create", "true", "--pattern", "run/own", "--node", p.Node, "--manual")
 	admin := p.AddUser("deputy", "ai")
 	end := protocol.Message{Re: waiting, Ended: &protocol.Ended{Outcome: protocol.Exited, Exit: new(0)}}

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -152,5 +153,23 @@ func TestReviewCIBuildsEveryCheckin(t *testing.T) {
 	}
 	if builds != len(want) {
 		t.Errorf("%d check-ins got %d builds", len(want), builds)
+	}
+}
+
+func TestReviewCIOnANodeWhoseLoginNeedsQuoting(t *testing.T) {
+	t.Parallel()
+	const login = `lab's$node`
+	h := newHistorian(t, ocxtest.Up(t))
+	h.Serve(h.Command("--json", "daemon", h.AddUser(login, "goN"), "--root", filepath.Join(h.Home, "lab")), new(any))
+	h.Do("environment", "--node", login)
+	ci := h.Do("create", "CI", "--pattern", "run/ci", "--login", login)
+	h.Started(ci)
+	tip := h.commit(h.root, "", "tests", "ocx-tests.json", testsThatRun("true"))
+	h.push(h.Admin)
+	ocxtest.WaitFor(t, "a build", func() bool { return h.ci(tip) == "pass" })
+	for _, post := range h.Posts(ci) {
+		if post.Run != nil && post.To != login {
+			t.Errorf("a run went to %q", post.To)
+		}
 	}
 }

@@ -81,6 +81,7 @@ func TestTokensAreCountedAndLimited(t *testing.T) {
 	p := ocxtest.Up(t)
 	service, calls := model(t)
 	setSecret(t, p, "key", canary)
+	ocxtest.AvoidMidnight()
 	run := p.Send(p.Shell(`env | grep canary && exit 9; while :; do `+callModel+`; done`, service, "limits.tokens=2500"))
 	e, _ := p.Ended(run)
 	if e.Limit != "tokens" || calls.Load() != 3 || len(e.Usage) != 1 || e.Usage[0].Tokens() != 3000 {

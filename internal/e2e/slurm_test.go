@@ -142,7 +142,11 @@ func TestSlurmTakesJobsAway(t *testing.T) {
 	lost(preempted, "was pre-empted")
 
 	// A run that is stopped while it is lost gets one more job, which puts its workspace away.
+	// If Slurm rejects that, it is tried again.
+	c.slurm("scontrol", "update", "PartitionName=work", "State=INACTIVE")
 	c.Do("stop", cancelled)
+	c.AwaitLog("starting its watcher: sbatch rejected the job")
+	c.slurm("scontrol", "update", "PartitionName=work", "State=UP")
 	c.awaitRemoval(cancelled)
 	c.job(cancelled, "completed")
 

@@ -7,14 +7,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
-	"github.com/creack/pty"
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
 
 	"ocx/internal/ocxtest"
 	"ocx/internal/protocol"
+	"ocx/internal/terminal/ptytest"
 	"ocx/internal/tool"
 )
 
@@ -68,15 +69,20 @@ func (n node) sit(args ...string) seat {
 	s := seat{t: n.t, cmd: n.Command(args...), seen: filepath.Join(n.t.TempDir(), "seen")}
 	seen, err := os.Create(s.seen)
 	ocxtest.Must(n.t, err)
-	s.keyboard, err = pty.StartWithSize(s.cmd, &pty.Winsize{Rows: 24, Cols: 120})
-	ocxtest.Must(n.t, err)
+	var tty *os.File
+	s.keyboard, tty = ptytest.Open(n.t)
+	defer tty.Close()
+	ptytest.Resize(n.t, tty, 24, 120)
+	s.cmd.Stdin, s.cmd.Stdout, s.cmd.Stderr = tty, tty, tty
+	s.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	ocxtest.Must(n.t, s.cmd.Start())
 	go func() { _, _ = io.Copy(seen, s.keyboard) }() // it ends with the command
 	n.t.Cleanup(func() {
 		ocxtest.Kill(s.cmd)
 		s.keyboard.Close()
 		seen.Close()
 		if n.t.Failed() {
-			n.t.Logf("ocx %s showed %q", args[0], s.text())
+			n.t.Logf("ocx %s showed %q, and ended with %v", args[0], s.text(), s.cmd.ProcessState)
 		}
 	})
 	return s
@@ -212,7 +218,7 @@ func TestTerminalAttach(t *testing.T) {
 	s := n.sit("attach", protocol.Short(run))
 	s.sees("before")
 	s.sees("size 24 120")
-	ocxtest.Must(t, pty.Setsize(s.keyboard, &pty.Winsize{Rows: 40, Cols: 90}))
+	ptytest.Resize(t, s.keyboard, 40, 90)
 	s.sees("size 40 90")
 	s.press("hello\r")
 	s.sees("got hello")
@@ -263,6 +269,24 @@ func TestTerminalShell(t *testing.T) {
 	n.Do("workspaces", "--remove", run)
 	s.exits(0, "ended with its sandbox")
 	n.sit("shell", run).exits(1, "no workspace left")
+}
+
+func TestTerminalShellOnceItsSocketCanBeMade(t *testing.T) {
+	t.Parallel()
+	n := upDeep(t)
+	run := n.sendKept(`echo up >> ups; sleep 999`)
+	n.await(run, "ups", "up")
+	n.Do("stop", run, "--pause")
+	n.ends(run, 1, "paused")
+	socket := n.folder(run).Path("terminal.sock")
+	ocxtest.Must(t, os.Remove(socket))
+	ocxtest.Must(t, os.MkdirAll(filepath.Join(socket, "in the way"), 0o700))
+	n.Do("resume", run)
+	n.await(run, "ups", "up\nup")
+	ocxtest.Must(t, os.Remove(filepath.Join(socket, "in the way")))
+	s := n.sit("shell", run)
+	s.press("exit 3\r")
+	s.exits(0, "exited 3")
 }
 
 func TestTerminalShellBetweenTurns(t *testing.T) {

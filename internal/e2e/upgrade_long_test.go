@@ -108,7 +108,7 @@ func upgradeUnderASession(t *testing.T, upgrade string) {
 	p := ocxtest.Up(t, "--try")
 	n, first := node{p, t, p.Root}, servedRelease(p)
 	acceptProgram(t, p, ocxtest.Binary)
-	awaitLog(t, p, "took over")
+	p.AwaitLog("took over")
 	run := n.Send(n.Shell(`cat > lines`, asSession))
 	n.Started(run)
 	more, stop := keepPosting(t, p, run)
@@ -175,7 +175,7 @@ func upgradeThatCannotRead(t *testing.T, upgrade string) {
 		out, _ := p.Text("health")
 		return strings.Contains(out, "ocx up did not take the current release") && strings.Contains(out, record.VaultFile+": a newer release")
 	})
-	awaitLog(t, p, "the current release is not taken")
+	p.AwaitLog("the current release is not taken")
 	if p.Output(p.Send(p.Shell("true"))); servedRelease(p) != first {
 		t.Errorf("it serves %s", servedRelease(p))
 	}

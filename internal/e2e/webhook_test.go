@@ -126,3 +126,21 @@ func TestWebhookTellsEachEventOnce(t *testing.T) {
 	p.Do("webhook", "dana", "--remove")
 	p.Stops(tool.NotFound, "has no webhook", "webhook", "dana", "--test")
 }
+
+func TestWebhookLosesNothingWhileTheVaultFails(t *testing.T) {
+	t.Parallel()
+	hooks := &hookServer{taken: map[string][]string{}}
+	server := httptest.NewServer(hooks)
+	t.Cleanup(server.Close)
+	n := upNode(t, "")
+	if a := n.TryWith(server.URL+"/flaky", "webhook", "admin"); !a.OK {
+		t.Fatalf("setting a webhook: %s", a.Stopped)
+	}
+	n.editVault(`CREATE TRIGGER stuck BEFORE UPDATE ON webhook WHEN new.told < old.told BEGIN SELECT raise(ABORT, 'no way back'); END`)
+	n.Send(n.Shell("exit 3"))
+	n.AwaitLog("no way back")
+	n.editVault(`DROP TRIGGER stuck`)
+	if taken := hooks.await(t, "/flaky", "exited 3"); len(taken) != 1 {
+		t.Errorf("the admin was told %q", taken)
+	}
+}

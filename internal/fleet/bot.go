@@ -87,6 +87,14 @@ type Session struct {
 	Retired      bool `json:"retired,omitempty"`
 	Conversation int  `json:"conversation,omitempty" doc:"how many it has left behind"`
 	Restarts     int  `json:"restarts,omitempty" doc:"raising it replaces the session's run"`
+	Renewed      int  `json:"renewed,omitempty" doc:"the value of restarts from which on its runs share one limit of tokens"`
+}
+
+// Afresh returns the session as it goes to another harness: with a new conversation, and none of the old one's settings.
+func (s Session) Afresh() Session {
+	s.Model, s.Effort, s.Context, s.ExtraArgs = "", "", 0, nil
+	s.Conversation++
+	return s
 }
 
 // Role is a kind of temporary session that a bot may make.

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -105,17 +104,19 @@ func (h Harness) load(ctx context.Context, r *record.Record, terminal bool) (_ H
 		return h, err
 	}
 	pattern, err := protocol.ParsePattern(h.page.Text)
+	approval := pattern.Parameters[withApproval]
 	switch p := pattern.Process; {
 	case err != nil:
-	case len(pattern.Parameters[withApproval].Choices) == 0 || pattern.Sandbox == nil:
-		err = fmt.Errorf("a bot needs a sandbox, and choices of %s", withApproval)
+	case len(approval.Choices) == 0 || !approval.Ordered || pattern.Sandbox == nil:
+		// Without an order, nothing would hold a child to its maker's level.
+		err = fmt.Errorf("a bot needs a sandbox, and ordered choices of %s", withApproval)
 	case !terminal && !p.TurnPerPost():
 		err = errors.New(`a harness's pattern needs "deliveries": "start"`)
 	case terminal && (!p.Session || !p.Terminal || p.TerminalReady != "status"):
 		// Without the program's word, a post could be typed into a menu.
 		err = errors.New(`a harness's terminal needs session, terminal and "terminal_ready": "status"`)
 	}
-	h.levels = pattern.Parameters[withApproval].Names()
+	h.levels = approval.Names()
 	if err != nil {
 		return h, tool.Errorf(tool.Invalid, "an admin must mend the wiki page %s: %w", h.Pattern, err)
 	}
@@ -163,13 +164,4 @@ func (h Harness) files(s settings) (map[string]string, error) {
 		files[path] = text.String()
 	}
 	return files, nil
-}
-
-// asJSON writes a value that JSON can hold on one line.
-func asJSON(v any) string {
-	var text strings.Builder
-	e := json.NewEncoder(&text)
-	e.SetEscapeHTML(false)
-	_ = e.Encode(v)
-	return strings.TrimSpace(text.String())
 }

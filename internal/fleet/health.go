@@ -115,7 +115,8 @@ type sight struct {
 	stale    bool
 	progress vault.Progress
 	mail     []record.Post
-	spent    protocol.Spent
+	spent    protocol.Spent // by all the runs that share each limit
+	tokens   int64          // its pattern's limit
 }
 
 func sightOf(ctx context.Context, r *record.Record, b Bot, session string) (s sight, err error) {
@@ -124,7 +125,7 @@ func sightOf(ctx context.Context, r *record.Record, b Bot, session string) (s si
 		return s, err
 	}
 	if current, err := Compose(ctx, r, b, session, s.run.Seat.Number); err == nil {
-		s.stale = current.Seat.Digest != s.run.Seat.Digest
+		s.stale, s.tokens = current.Seat.Digest != s.run.Seat.Digest, current.Limits.Tokens
 	}
 	if s.run.State.Ended != "" {
 		_, m, err := r.Message(ctx, s.run.State.Ended)
@@ -135,11 +136,12 @@ func sightOf(ctx context.Context, r *record.Record, b Bot, session string) (s si
 			s.lastEnd = fmt.Sprintf("; its last end: %.300s", m.Ended.Summary())
 		}
 	}
-	var progressErr, mailErr error
+	var progressErr, mailErr, spentErr error
 	s.progress, progressErr = r.Vault.Progress(ctx, s.run.Hash)
 	s.mail, mailErr = r.Unanswered(ctx, s.run)
-	s.spent, err = r.Spent(ctx, s.run.Hash)
-	return s, cmp.Or(progressErr, mailErr, err)
+	s.spent, spentErr = r.Spent(ctx, s.run.Hash)
+	s.spent.Total, err = spentSinceRenewal(ctx, r, b, session)
+	return s, cmp.Or(progressErr, mailErr, spentErr, err)
 }
 
 func (f *findings) ofSession(s sight, now time.Time) {
@@ -165,8 +167,8 @@ func (f *findings) ofSession(s sight, now time.Time) {
 	if s.stale && s.refusal == nil {
 		f.add(restart, "%s runs on older settings, rules or skills", s.seat)
 	}
-	if usage := "ocx usage " + protocol.Short(s.run.Hash); nearly(s.spent.Total, s.run.Tokens) {
-		f.add(restart, "%s has spent %d of the %d tokens at which its run ends", s.seat, s.spent.Total, s.run.Tokens)
+	if usage := "ocx usage " + protocol.Short(s.run.Hash); nearly(s.spent.Total, s.tokens) {
+		f.add(restart, "%s has spent %d of the %d tokens at which its run ends", s.seat, s.spent.Total, s.tokens)
 	} else if nearly(s.spent.Today, s.run.TokensPerDay) {
 		f.add(usage, "%s has spent %d of its %d tokens for the day", s.seat, s.spent.Today, s.run.TokensPerDay)
 	}

@@ -29,7 +29,7 @@ func TestFindingsOfASession(t *testing.T) {
 		{"old mail, while busy", func(s *sight) { s.mail, s.progress.Activity = old, protocol.Working }, "", ""},
 		{"new mail", func(s *sight) { s.mail = old[1:] }, "", ""},
 		{"stale", func(s *sight) { s.stale = true }, "older settings", "ocx restart api/main"},
-		{"nearly spent", func(s *sight) { s.run.Tokens, s.spent.Total = 100, 90 }, "90 of the 100", "ocx restart api/main"},
+		{"nearly spent", func(s *sight) { s.tokens, s.spent.Total = 100, 90 }, "90 of the 100", "ocx restart api/main"},
 		{"the day's nearly spent", func(s *sight) { s.run.TokensPerDay, s.spent.Today = 100, 95 }, "for the day", "ocx usage"},
 	} {
 		s := sight{bot: "api", session: "main", seat: "api/main"}

@@ -13,6 +13,7 @@ import (
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/suggest"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -130,7 +131,7 @@ func (l Library) Kit(ctx context.Context, b Bot) (Kit, error) {
 		if err != nil {
 			return Kit{}, err
 		}
-		kit.Instructions += fmt.Sprintf("\n# Rule: %s\n\n%s\n", name, strings.TrimSpace(tool.CleanText(text)))
+		kit.Instructions += fmt.Sprintf("\n# Rule: %s\n\n%s\n", name, strings.TrimSpace(textfile.Clean(text)))
 	}
 	given := map[string]string{}
 	for _, skill := range l.Shared.SkillsOf(b) {

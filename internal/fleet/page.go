@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"ocx/internal/record"
@@ -37,16 +36,13 @@ func Names(ctx context.Context, r *record.Record) (names []string, err error) {
 
 // Read returns a bot. The error is of kind NotFound if there is none, and Invalid if its page is broken.
 func Read(ctx context.Context, r *record.Record, name string) (Bot, error) {
-	names, err := Names(ctx, r)
-	if err != nil {
-		return Bot{}, err
-	}
-	if !slices.Contains(names, name) {
-		return Bot{}, tool.Errorf(tool.NotFound, "there is no bot %.64q; %s", name, suggest.Hint(name, names)).WithFix("ocx roster")
-	}
 	page, err := r.TrustedPage(ctx, PagePrefix+name)
 	if err != nil {
 		return Bot{}, err
+	}
+	if page.Text == "" || !namesBot(name) {
+		names, _ := Names(ctx, r) // A hint can do without them.
+		return Bot{}, tool.Errorf(tool.NotFound, "there is no bot %.64q; %s", name, suggest.Hint(name, names)).WithFix("ocx roster")
 	}
 	return parsePage(name, page.Text)
 }
@@ -61,6 +57,15 @@ func parsePage(name, page string) (Bot, error) {
 		return b, tool.Errorf(tool.Invalid, "an admin must mend the wiki page %s%s: %w", PagePrefix, name, err)
 	}
 	return b, nil
+}
+
+// asJSON writes a value that JSON can hold on one line.
+func asJSON(v any) string {
+	var text strings.Builder
+	e := json.NewEncoder(&text)
+	e.SetEscapeHTML(false)
+	_ = e.Encode(v)
+	return strings.TrimSpace(text.String())
 }
 
 func jsonPage(v any) string {

@@ -115,7 +115,7 @@ func checkinSkill(ctx context.Context, r *record.Record, folder, checkin string)
 			return nil, err
 		}
 		if text := string(content); IsSkillText(file, text) {
-			files[file] = tool.CleanText(text)
+			files[file] = textfile.Clean(text)
 		}
 	}
 	if _, ok := files[SkillFile]; !ok {

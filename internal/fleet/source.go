@@ -19,8 +19,9 @@ const MaxSource = 2 << 20
 // commit. Whoever adds it fetches it, with their own network and keys, so no start depends on git.
 type Source struct {
 	Version int               `json:"version"`
-	Owner   string            `json:"owner,omitempty"` // the login that added it
-	Repo    string            `json:"repo,omitempty"`  // empty for skills that were imported from a folder
+	Owner   string            `json:"owner,omitempty"`    // the login that added it
+	Repo    string            `json:"repo,omitempty"`     // empty for skills that were imported from a folder
+	NamedBy string            `json:"named_by,omitempty"` // the login that named Repo, unless an admin did
 	Path    string            `json:"path,omitempty"`
 	Ref     string            `json:"ref,omitempty"` // what an update follows
 	Commit  string            `json:"commit,omitempty"`

@@ -19,6 +19,9 @@ func Startable(ctx context.Context, r *record.Record, b Bot, session string) err
 	if err != nil {
 		return err
 	}
+	if _, err = tokensLeft(ctx, r, b, session, run.Limits.Tokens); err != nil {
+		return err
+	}
 	if _, err = post(ctx, r, server, b, run, record.Run{}); err != nil {
 		return err
 	}

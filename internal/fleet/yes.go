@@ -167,7 +167,7 @@ func conclude(ctx context.Context, r *record.Record, q record.Question, d record
 			text := fmt.Sprintf("On question %s, about %s: %s", protocol.Short(q.Hash), protocol.Inline(p.Bot), note)
 			_, err = r.WriteOnce(ctx, q.Hash+"/told", server, r.NewReply(server, asker.Place, asker.Hash, text))
 		}
-		if err != nil {
+		if err != nil && tool.KindOf(err) != tool.NotFound { // One that has been shunned cannot be told.
 			return err
 		}
 	}

@@ -2,8 +2,8 @@ package fossil
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
+
+	"ocx/internal/store"
 )
 
 // histories starts a query with two tables: one has the check-in ?1 and its ancestors, two has ?2 and its.
@@ -13,7 +13,7 @@ const histories = `WITH RECURSIVE
 
 // Ahead returns the check-ins that tip's history has and other's lacks, oldest first.
 func (r *Repo) Ahead(ctx context.Context, tip, other string) ([]string, error) {
-	return column(ctx, r.read, histories+`
+	return store.Column[string](ctx, r.read, histories+`
 		SELECT uuid FROM one CROSS JOIN blob USING(rid) LEFT JOIN event ON objid = rid
 		WHERE rid NOT IN two ORDER BY uuid = ?1, mtime, rid`, tip, other)
 }
@@ -21,7 +21,7 @@ func (r *Repo) Ahead(ctx context.Context, tip, other string) ([]string, error) {
 // Bases returns the last check-ins that two histories share, newest first. There are several if each
 // side has merged the other.
 func (r *Repo) Bases(ctx context.Context, a, b string) ([]string, error) {
-	return column(ctx, r.read, histories+`, shared(rid) AS MATERIALIZED (SELECT rid FROM one WHERE rid IN two)
+	return store.Column[string](ctx, r.read, histories+`, shared(rid) AS MATERIALIZED (SELECT rid FROM one WHERE rid IN two)
 		SELECT uuid FROM shared CROSS JOIN blob USING(rid) LEFT JOIN event ON objid = rid
 		WHERE rid NOT IN (SELECT pid FROM shared CROSS JOIN plink ON cid = rid) ORDER BY mtime DESC, rid DESC`, a, b)
 }
@@ -31,7 +31,7 @@ type Rename struct{ From, To string }
 
 // Renames returns the renames of the check-ins that [Repo.Ahead] returns, oldest first.
 func (r *Repo) Renames(ctx context.Context, tip, other string) ([]Rename, error) {
-	return collect(ctx, r.read, func(n *Rename) []any { return []any{&n.From, &n.To} }, histories+`
+	return store.Rows(ctx, r.read, func(n *Rename) []any { return []any{&n.From, &n.To} }, histories+`
 		SELECT was.name, now.name FROM one CROSS JOIN event ON objid = rid CROSS JOIN mlink m ON mid = rid
 		CROSS JOIN filename was ON was.fnid = m.pfnid CROSS JOIN filename now ON now.fnid = m.fnid
 		WHERE rid NOT IN two AND NOT m.isaux ORDER BY mtime, rid`, tip, other)
@@ -56,25 +56,32 @@ func (r *Repo) Parent(ctx context.Context, checkin string) (string, error) {
 
 // Last returns the newest of the check-ins that has no child among them, or "" if there are none.
 func (r *Repo) Last(ctx context.Context, checkins []string) (string, error) {
-	list, err := json.Marshal(checkins)
-	if err != nil {
-		return "", err
-	}
 	return optional(value[string](ctx, r.read, `
 		WITH member(rid, uuid) AS MATERIALIZED (SELECT rid, uuid FROM json_each(?) CROSS JOIN blob ON uuid = value)
 		SELECT uuid FROM member CROSS JOIN event ON objid = rid
-		WHERE rid NOT IN (SELECT pid FROM member CROSS JOIN plink ON cid = rid) ORDER BY mtime DESC, rid DESC LIMIT 1`, string(list)))
+		WHERE rid NOT IN (SELECT pid FROM member CROSS JOIN plink ON cid = rid) ORDER BY mtime DESC, rid DESC LIMIT 1`, store.JSON{V: checkins}))
 }
 
-// Size returns the length of what [Repo.Content] returns, without reading it.
-func (r *Repo) Size(ctx context.Context, hash string) (int, error) {
-	size, err := value[int](ctx, r.read, `SELECT size FROM blob b WHERE uuid = ? AND `+readable, hash)
-	return size, about("artifact", hash, err)
-}
-
-func optional(hash string, err error) (string, error) {
-	if errors.Is(err, ErrNotFound) {
-		return "", nil
+// Later returns what a clone that holds a check-in may lack: trunk, the check-ins that came after that
+// one, and their histories, less its own history. They are public, and oldest first.
+func (r *Repo) Later(ctx context.Context, have string) ([]string, error) {
+	trunk, err := optional(r.tip(ctx, Trunk))
+	if err != nil {
+		return nil, err
 	}
-	return hash, err
+	return store.Column[string](ctx, r.read, `WITH RECURSIVE
+		held(rid) AS (SELECT rid FROM blob WHERE uuid = ?1 UNION SELECT pid FROM held CROSS JOIN plink ON cid = rid),
+		later(rid) AS (
+			SELECT rid FROM event CROSS JOIN blob b ON rid = objid
+			WHERE type = 'ci' AND `+public+` AND (uuid = ?2 OR rcvid >= (SELECT rcvid FROM blob WHERE uuid = ?1))
+			UNION SELECT pid FROM later CROSS JOIN plink ON cid = rid WHERE +pid NOT IN held)
+		SELECT uuid FROM later CROSS JOIN blob b USING(rid) CROSS JOIN event ON objid = rid
+		WHERE rid NOT IN held AND `+public+` ORDER BY mtime, rid`, have, trunk)
+}
+
+// Introduced returns the hashes of the files in which a check-in differs from its first parent.
+func (r *Repo) Introduced(ctx context.Context, checkin string) ([]string, error) {
+	return store.Column[string](ctx, r.read, `
+		SELECT DISTINCT b.uuid FROM blob c CROSS JOIN mlink ON mid = c.rid CROSS JOIN blob b ON b.rid = fid
+		WHERE c.uuid = ? AND `+public+` AND `+readable, checkin)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"ocx/internal/fossil/artifact"
+	"ocx/internal/store"
 )
 
 // An Arrival says how a blob came to this repository. Unlike an artifact's own user and date, the
@@ -28,19 +29,18 @@ type Arrival struct {
 // LastReceipt returns the number of the newest receipt, or 0.
 func (r *Repo) LastReceipt(ctx context.Context) (int64, error) { return lastReceipt(ctx, r.read) }
 
-func lastReceipt(ctx context.Context, q querier) (int64, error) {
+func lastReceipt(ctx context.Context, q store.Conn) (int64, error) {
 	return value[int64](ctx, q, `SELECT coalesce(max(rcvid), 0) FROM rcvfrom`)
 }
 
 // Arrivals returns, oldest first, what came after the given receipt and either has an event or is
 // incomplete; plain files are left out. It also returns the receipt to go on from.
-func (r *Repo) Arrivals(ctx context.Context, after int64) ([]Arrival, int64, error) {
-	var last int64
-	list, err := snapshot(ctx, r, func(tx *sql.Tx) (_ []Arrival, err error) {
-		if last, err = lastReceipt(ctx, tx); err != nil || last <= after {
-			return nil, err
+func (r *Repo) Arrivals(ctx context.Context, after int64) (list []Arrival, last int64, err error) {
+	err = r.snapshot(ctx, func(tx *sql.Tx) (err error) {
+		if last, err = lastReceipt(ctx, tx); err == nil && last > after {
+			list, err = arrivals(ctx, tx, `b.rcvid > ? AND (event != '' OR incomplete OR `+alone+`)`, after)
 		}
-		return arrivals(ctx, tx, `b.rcvid > ? AND (event != '' OR incomplete OR `+alone+`)`, after)
+		return err
 	})
 	for i := 0; i < len(list) && err == nil; i++ {
 		err = r.markHalfWritten(ctx, &list[i])
@@ -84,12 +84,12 @@ func (r *Repo) markHalfWritten(ctx context.Context, a *Arrival) error {
 	return err
 }
 
-func arrivals(ctx context.Context, q querier, condition string, arg any) ([]Arrival, error) {
+func arrivals(ctx context.Context, q store.Conn, condition string, arg any) ([]Arrival, error) {
 	fields := func(a *Arrival) []any {
 		return []any{&a.Hash, &a.Receipt, &a.Sender, (*unixMilli)(&a.Time), &a.Event, &a.Private, &a.Incomplete}
 	}
 	// Subqueries in place of joins leave the planner no choice that stale statistics could spoil.
-	return collect(ctx, q, fields, `
+	return store.Rows(ctx, q, fields, `
 		SELECT b.uuid, coalesce(b.rcvid, 0),
 			coalesce((SELECT login FROM rcvfrom r CROSS JOIN user USING(uid) WHERE r.rcvid = b.rcvid), ''),
 			(SELECT CAST(unixepoch(mtime, 'subsec') * 1000 AS INTEGER) FROM rcvfrom r WHERE r.rcvid = b.rcvid),

@@ -67,14 +67,14 @@ func (r *Repo) tagged(ctx context.Context, tag string) (string, error) {
 
 // Files returns every file of the check-in with the given full hash, sorted by name.
 func (r *Repo) Files(ctx context.Context, checkin string) ([]artifact.File, error) {
-	a, err := r.manifest(ctx, checkin)
+	a, err := r.Manifest(ctx, checkin)
 	if err != nil {
 		return nil, err
 	}
 	if a.Baseline == "" {
 		return a.Files, nil
 	}
-	baseline, err := r.manifest(ctx, a.Baseline)
+	baseline, err := r.Manifest(ctx, a.Baseline)
 	if err != nil {
 		return nil, err
 	}
@@ -90,8 +90,9 @@ func (r *Repo) Files(ctx context.Context, checkin string) ([]artifact.File, erro
 	return slices.SortedFunc(maps.Values(files), func(a, b artifact.File) int { return strings.Compare(a.Name, b.Name) }), nil
 }
 
-// manifest reads a check-in, which its author may have signed.
-func (r *Repo) manifest(ctx context.Context, hash string) (*artifact.Artifact, error) {
+// Manifest returns the cards of a check-in, which its author may have signed. Its Files may only amend
+// a baseline's: see [Repo.Files].
+func (r *Repo) Manifest(ctx context.Context, hash string) (*artifact.Artifact, error) {
 	content, err := r.Content(ctx, hash)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"ocx/internal/fossil/artifact"
 	"ocx/internal/fossil/xfer"
+	"ocx/internal/store"
 )
 
 // maxBlob is the most that Fossil can hold in one blob.
@@ -19,44 +20,77 @@ const maxBlob = math.MaxInt32
 // source of their delta, have not come.
 func (r *Repo) Content(ctx context.Context, hash string) ([]byte, error) {
 	// Fossil turns old versions into deltas as new ones come, so the chain must be read at one time.
-	chain, err := snapshot(ctx, r, func(tx *sql.Tx) ([][]byte, error) { return storedChain(ctx, tx, hash) })
+	var chain [][]byte
+	err := r.snapshot(ctx, func(tx *sql.Tx) (err error) {
+		chain, err = storedChain(ctx, tx, hash)
+		return err
+	})
 	if err != nil {
 		return nil, about("artifact", hash, err)
 	}
-	content, err := unpack(chain)
-	if err == nil && !artifact.Matches(hash, content) {
-		return nil, about("artifact", hash, errors.New("the stored content does not match its hash"))
+	return unpack(hash, chain)
+}
+
+// Contents is [Repo.Content] for many hashes, at far less cost for each. It calls use with the index of
+// each in turn, until that fails.
+func (r *Repo) Contents(ctx context.Context, hashes []string, use func(i int, content []byte) error) error {
+	if len(hashes) == 0 {
+		return nil
 	}
-	return content, about("artifact", hash, err)
+	return r.snapshot(ctx, func(tx *sql.Tx) error {
+		// One query brings all that are stored whole, as the newest versions are.
+		rows, err := tx.QueryContext(ctx, `
+			SELECT key, content FROM json_each(?)
+			LEFT JOIN blob b ON uuid = value AND size >= 0 AND NOT EXISTS(SELECT 1 FROM delta WHERE delta.rid = b.rid)`, store.JSON{V: hashes})
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		for rows.Next() {
+			i, chain := 0, [][]byte{nil}
+			if err := rows.Scan(&i, &chain[0]); err != nil {
+				return err
+			}
+			if chain[0] == nil {
+				if chain, err = storedChain(ctx, tx, hashes[i]); err != nil {
+					return about("artifact", hashes[i], err)
+				}
+			}
+			content, err := unpack(hashes[i], chain)
+			if err != nil {
+				return err
+			}
+			if err := use(i, content); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	})
 }
 
 // storedChain returns a blob as it is stored, then its delta's source, and so on to a whole blob.
 func storedChain(ctx context.Context, tx *sql.Tx, hash string) ([][]byte, error) {
-	rid, err := value[int64](ctx, tx, `SELECT rid FROM blob WHERE uuid = ?`, hash)
-	if err != nil {
-		return nil, err
-	}
+	const link = `SELECT content, coalesce((SELECT srcid FROM delta WHERE delta.rid = blob.rid), 0) FROM blob WHERE size >= 0 AND `
 	var chain [][]byte
-	for seen := map[int64]bool{}; !seen[rid]; {
-		seen[rid] = true
+	seen := map[int64]bool{}
+	for row := tx.QueryRowContext(ctx, link+`uuid = ?`, hash); ; {
 		var stored []byte
-		err := tx.QueryRowContext(ctx, `
-			SELECT content, coalesce((SELECT srcid FROM delta WHERE delta.rid = blob.rid), 0)
-			FROM blob WHERE rid = ? AND size >= 0`, rid).Scan(&stored, &rid)
-		if errors.Is(err, sql.ErrNoRows) {
-			break
-		}
-		if err != nil {
+		var source int64
+		switch err := row.Scan(&stored, &source); {
+		case errors.Is(err, sql.ErrNoRows), seen[source]:
+			return nil, ErrNotFound
+		case err != nil:
 			return nil, err
+		case source == 0:
+			return append(chain, stored), nil
 		}
-		if chain = append(chain, stored); rid == 0 {
-			return chain, nil
-		}
+		chain, seen[source] = append(chain, stored), true
+		row = tx.QueryRowContext(ctx, link+`rid = ?`, source)
 	}
-	return nil, ErrNotFound
 }
 
-func unpack(chain [][]byte) ([]byte, error) {
+// unpack makes content of a chain, and checks it against its hash.
+func unpack(hash string, chain [][]byte) ([]byte, error) {
 	var content []byte
 	for i, stored := range slices.Backward(chain) {
 		data, err := xfer.Inflate(stored, maxBlob)
@@ -64,9 +98,12 @@ func unpack(chain [][]byte) ([]byte, error) {
 			data, err = artifact.ApplyDelta(content, data, maxBlob)
 		}
 		if err != nil {
-			return nil, err
+			return nil, about("artifact", hash, err)
 		}
 		content = data
+	}
+	if !artifact.Matches(hash, content) {
+		return nil, about("artifact", hash, errors.New("the stored content does not match its hash"))
 	}
 	return content, nil
 }
@@ -99,6 +136,23 @@ func (r *Repo) Has(ctx context.Context, hash string) (bool, error) {
 	return value[bool](ctx, r.read, `SELECT EXISTS(SELECT 1 FROM blob b WHERE uuid = ? AND `+readable+`)`, hash)
 }
 
+// Size returns the length of what [Repo.Content] returns, without reading it.
+func (r *Repo) Size(ctx context.Context, hash string) (int, error) {
+	size, err := value[int](ctx, r.read, `SELECT size FROM blob b WHERE uuid = ? AND `+readable, hash)
+	return size, about("artifact", hash, err)
+}
+
+// Received reports whether an artifact has ever come, even if it is incomplete or has been shunned.
+func (r *Repo) Received(ctx context.Context, hash string) (bool, error) {
+	return value[bool](ctx, r.read, `SELECT EXISTS(SELECT 1 FROM blob WHERE uuid = ?1 AND size >= 0) OR EXISTS(SELECT 1 FROM shun WHERE uuid = ?1)`, hash)
+}
+
+// Withheld reports whether hash is private or shunned, so that it must not leave the repository.
+func (r *Repo) Withheld(ctx context.Context, hash string) (bool, error) {
+	return value[bool](ctx, r.read, `
+		SELECT EXISTS(SELECT 1 FROM shun WHERE uuid = ?1) OR EXISTS(SELECT 1 FROM blob b WHERE uuid = ?1 AND NOT `+public+`)`, hash)
+}
+
 // Shunned reports whether the repository refuses to store hash.
 func (r *Repo) Shunned(ctx context.Context, hash string) (bool, error) {
 	return value[bool](ctx, r.read, `SELECT EXISTS(SELECT 1 FROM shun WHERE uuid = ?)`, hash)
@@ -116,7 +170,7 @@ func (r *Repo) byPrefix(ctx context.Context, prefix, condition string) (string, 
 	if len(prefix) < 4 {
 		return "", ErrNotFound
 	}
-	hashes, err := column(ctx, r.read, `
+	hashes, err := store.Column[string](ctx, r.read, `
 		SELECT uuid FROM blob b WHERE uuid >= ?1 AND uuid < ?1 || 'g' AND `+public+` AND `+condition+` LIMIT 2`,
 		strings.ToLower(prefix))
 	switch {
@@ -132,7 +186,7 @@ func (r *Repo) byPrefix(ctx context.Context, prefix, condition string) (string, 
 
 // Phantoms returns the hashes that were announced and have not come, unless shunned or private.
 func (r *Repo) Phantoms(ctx context.Context) ([]string, error) {
-	return column(ctx, r.read, `
+	return store.Column[string](ctx, r.read, `
 		SELECT uuid FROM phantom CROSS JOIN blob b USING(rid)
 		WHERE b.size < 0 AND `+public+` AND NOT EXISTS(SELECT 1 FROM shun WHERE shun.uuid = b.uuid)
 		ORDER BY uuid`)

@@ -8,28 +8,22 @@ import (
 
 // Init makes a repository at path, with an empty first check-in on trunk. Its one user, admin, has the
 // letter s and a random password.
-func Init(ctx context.Context, path, admin string) error {
-	if err := checkLogin(admin); err != nil {
-		return err
-	}
-	return create(path, func(draft string) error { return initialize(ctx, draft, admin) })
-}
+func Init(ctx context.Context, path, admin string) error { return initialize(ctx, path, admin, "init") }
 
 // InitBare is [Init] without the first check-in, for a history that comes from elsewhere.
 func InitBare(ctx context.Context, path, admin string) error {
+	// Only an import, here of nothing, makes a repository with no check-in.
+	return initialize(ctx, path, admin, "import", "--git", "--quiet")
+}
+
+func initialize(ctx context.Context, path, admin string, args ...string) error {
 	if err := checkLogin(admin); err != nil {
 		return err
 	}
 	return create(path, func(draft string) error {
-		// Only an import, here of nothing, makes a repository with no check-in.
-		_, _, err := command{args: []string{"import", "--git", "--quiet", "--admin-user", admin, draft}}.run(ctx)
+		_, _, err := command{args: append(args, "--admin-user", admin, draft)}.run(ctx)
 		return err
 	})
-}
-
-func initialize(ctx context.Context, path, admin string) error {
-	_, _, err := command{args: []string{"init", "--admin-user", admin, path}}.run(ctx)
-	return err
 }
 
 // create has build make a repository in a folder of its own, and moves it to path only when it is

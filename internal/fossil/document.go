@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"ocx/internal/store"
 )
 
 // A Document is the public text of a post, ticket, page or check-in, as it now stands.
@@ -35,7 +37,7 @@ func (r *Repo) Document(ctx context.Context, ref DocRef) (Document, error) {
 	case DocPage:
 		return r.pageDocument(ctx, ref.id)
 	}
-	checkin, err := only(collect(ctx, r.read, statedFields, `
+	checkin, err := only(store.Rows(ctx, r.read, statedFields, `
 		SELECT `+statedCheckin+` FROM event e JOIN blob b ON b.rid = e.objid WHERE e.objid = ? AND e.type = 'ci' AND `+shown, ref.id))
 	return Document{stated: checkin, Passages: []Passage{{checkin.Title, "text/plain"}}}, err
 }
@@ -64,7 +66,7 @@ func (r *Repo) Describe(ctx context.Context, d Document) (Stated, error) {
 	if d.post == 0 {
 		return d.stated, nil
 	}
-	post, err := only(collect(ctx, r.read, statedFields, `
+	post, err := only(store.Rows(ctx, r.read, statedFields, `
 		WITH RECURSIVE version(rid) AS (SELECT ? UNION SELECT fprev FROM version CROSS JOIN forumpost ON fpid = rid)
 		SELECT `+statedPost+` FROM `+firstVersions, d.post))
 	if err == nil {
@@ -74,8 +76,7 @@ func (r *Repo) Describe(ctx context.Context, d Document) (Stated, error) {
 }
 
 func (r *Repo) pageDocument(ctx context.Context, rid int64) (Document, error) {
-	fields := func(s *Stated) []any { return append(statedFields(s), new(int64)) }
-	page, err := only(collect(ctx, r.read, fields, statedPages+` AND rid = ?`, rid))
+	page, err := only(store.Rows(ctx, r.read, pageFields, statedPages+` AND rid = ?`, rid))
 	if err != nil {
 		return Document{}, err
 	}

@@ -2,8 +2,9 @@ package fossil
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
+
+	"ocx/internal/store"
 )
 
 // An Edition names the text of a post, ticket, page or file as it now stands, without reading it.
@@ -20,7 +21,7 @@ func (r *Repo) Editions(ctx context.Context, of DocType) ([]Edition, error) {
 	query := `SELECT name, uuid FROM (` + statedPages + `)`
 	switch of {
 	case DocPost:
-		if columns, err := r.columns(ctx, "forumpost"); len(columns) == 0 {
+		if made, err := r.hasTable(ctx, "forumpost"); !made {
 			return nil, err
 		}
 		query = `SELECT uuid, '' FROM forumpost p CROSS JOIN blob b ON b.rid = p.fpid WHERE ` + shown + `
@@ -29,7 +30,7 @@ func (r *Repo) Editions(ctx context.Context, of DocType) ([]Edition, error) {
 		query = `SELECT t.tkt_uuid, group_concat(substr(b.uuid, 1, 16), '' ORDER BY b.uuid)
 			FROM ticket t CROSS JOIN ` + changesOfTicket + ` WHERE ` + shown + ` GROUP BY t.tkt_uuid`
 	}
-	return collect(ctx, r.read, editionFields, query)
+	return store.Rows(ctx, r.read, editionFields, query)
 }
 
 // DocumentNamed is [Repo.Document] for the Name of an [Edition]. It reads what stands now.
@@ -57,7 +58,7 @@ func (r *Repo) TrunkEditions(ctx context.Context, maxSize int) (tip Stated, edit
 	if err != nil {
 		return tip, nil, err
 	}
-	if tip, err = only(collect(ctx, r.read, statedFields, `
+	if tip, err = only(store.Rows(ctx, r.read, statedFields, `
 		SELECT `+statedCheckin+` FROM blob b CROSS JOIN event e ON e.objid = b.rid WHERE b.uuid = ? AND `+shown, hash)); err != nil {
 		return tip, nil, err
 	}
@@ -69,9 +70,8 @@ func (r *Repo) TrunkEditions(ctx context.Context, maxSize int) (tip Stated, edit
 	for i, f := range files {
 		hashes[i] = f.Hash
 	}
-	list, _ := json.Marshal(hashes) //nolint:errchkjson // It holds only strings.
-	kept, err := collect(ctx, r.read, func(i *int) []any { return []any{i} }, `
-		SELECT f.key FROM json_each(?) f CROSS JOIN blob b ON b.uuid = f.value WHERE b.size <= ? AND `+shown+` AND `+readable, string(list), maxSize)
+	kept, err := store.Column[int](ctx, r.read, `
+		SELECT f.key FROM json_each(?) f CROSS JOIN blob b ON b.uuid = f.value WHERE b.size <= ? AND `+shown+` AND `+readable, store.JSON{V: hashes}, maxSize)
 	for _, i := range kept {
 		if f := files[i]; f.Perm != "l" {
 			editions = append(editions, Edition{f.Name, f.Hash})

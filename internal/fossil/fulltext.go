@@ -9,6 +9,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3/driver"
 	"github.com/ncruces/go-sqlite3/ext/fts5"
+
+	"ocx/internal/store"
 )
 
 // A DocType is a sort of thing that Fossil's full-text index holds.
@@ -59,8 +61,7 @@ func (r *Repo) SearchIndex(ctx context.Context) (index SearchIndex, err error) {
 	} else if err != nil {
 		return index, err
 	}
-	index.Types, err = collect(ctx, r.read, func(t *DocType) []any { return []any{t} },
-		`SELECT type FROM `+searchSettings+` WHERE name IN (`+settingsOn+`)`)
+	index.Types, err = store.Column[DocType](ctx, r.read, `SELECT type FROM `+searchSettings+` WHERE name IN (`+settingsOn+`)`)
 	return index, err
 }
 
@@ -140,7 +141,7 @@ func (r *Repo) Candidates(ctx context.Context, query, hint string, types []DocTy
 	for _, t := range types {
 		letters += string(t)
 	}
-	return collect(ctx, db, func(d *DocRef) []any { return []any{&d.Type, &d.id} }, `
+	return store.Rows(ctx, db, func(d *DocRef) []any { return []any{&d.Type, &d.id} }, `
 		WITH matched AS MATERIALIZED (SELECT rowid AS id, bm25(ftsidx, 4, 1) AS score FROM ftsidx WHERE ftsidx MATCH ?1)
 		SELECT type, rid FROM (
 			SELECT type, rid, mtime, score FROM matched CROSS JOIN ftsdocs d ON d.rowid = id

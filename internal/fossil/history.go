@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"ocx/internal/fossil/artifact"
+	"ocx/internal/store"
 )
 
 // A Node is a public check-in's place in the history.
@@ -23,7 +23,7 @@ func (r *Repo) History(ctx context.Context) ([]Node, error) {
 	fields := func(n *Node) []any {
 		return []any{&n.Hash, &n.Branch, (*words)(&n.Parents), (*unixMilli)(&n.Date), (*unixMilli)(&n.Received)}
 	}
-	return collect(ctx, r.read, fields, `
+	return store.Rows(ctx, r.read, fields, `
 		SELECT b.uuid,
 			coalesce((SELECT value FROM tagxref x WHERE x.rid = b.rid AND tagtype > 0
 				AND tagid = (SELECT tagid FROM tag WHERE tagname = 'branch')), ''),
@@ -49,16 +49,10 @@ type Label struct{ Name, Checkin string }
 
 // Labels returns the public labels of public check-ins, in the order of their arrival.
 func (r *Repo) Labels(ctx context.Context) ([]Label, error) {
-	return collect(ctx, r.read, func(l *Label) []any { return []any{&l.Name, &l.Checkin} }, `
+	return store.Rows(ctx, r.read, func(l *Label) []any { return []any{&l.Name, &l.Checkin} }, `
 		SELECT substr(tagname, 5), b.uuid FROM tag CROSS JOIN tagxref x USING(tagid) CROSS JOIN blob b ON b.rid = x.rid
 		WHERE tagname GLOB 'sym-*' AND tagtype = 1 AND `+isCheckin+` AND `+public+`
 		AND x.srcid NOT IN (SELECT rid FROM private) ORDER BY x.srcid, tagname`)
-}
-
-// Withheld reports whether hash is private or shunned, so that it must not leave the repository.
-func (r *Repo) Withheld(ctx context.Context, hash string) (bool, error) {
-	return value[bool](ctx, r.read, `
-		SELECT EXISTS(SELECT 1 FROM shun WHERE uuid = ?1) OR EXISTS(SELECT 1 FROM blob b WHERE uuid = ?1 AND NOT `+public+`)`, hash)
 }
 
 // Stamp returns a text that changes whenever something arrives, is published or is shunned.
@@ -66,9 +60,4 @@ func (r *Repo) Stamp(ctx context.Context) (string, error) {
 	return value[string](ctx, r.read, `
 		SELECT format('%s %d %d %d', ?, (SELECT max(rcvid) FROM rcvfrom), (SELECT count(*) FROM private), (SELECT count(*) FROM shun))`,
 		r.projectCode)
-}
-
-// Manifest returns the cards of a check-in. Its Files may only amend a baseline's: see [Repo.Files].
-func (r *Repo) Manifest(ctx context.Context, checkin string) (*artifact.Artifact, error) {
-	return r.manifest(ctx, checkin)
 }

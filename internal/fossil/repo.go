@@ -28,6 +28,7 @@ import (
 	"path/filepath"
 
 	"github.com/ncruces/go-sqlite3"
+	"golang.org/x/sys/unix"
 
 	"ocx/internal/store"
 	"ocx/internal/throttle"
@@ -64,7 +65,12 @@ type Repo struct {
 }
 
 // Open opens the repository in the file at path.
-func Open(path string) (*Repo, error) {
+func Open(path string) (*Repo, error) { return open(path, "") }
+
+// OpenDraft is [Open] for a file that nothing reads after a crash, so that writes need not wait for the disk.
+func OpenDraft(path string) (*Repo, error) { return open(path, "&_pragma=synchronous(off)") }
+
+func open(path, writeOptions string) (*Repo, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -73,16 +79,25 @@ func Open(path string) (*Repo, error) {
 		return nil, fmt.Errorf("opening a Fossil repository: %w", err)
 	}
 	r := &Repo{Path: path, writers: newWriters(), visitors: make(throttle.Places, maxVisitors), pulls: make(throttle.Places, maxPulls)}
-	if r.read, err = store.Pool(path, "mode=ro", maxReaders); err != nil {
+	if r.read, err = store.Pool(path, readMode(path)+"&_pragma=query_only(on)", maxReaders); err != nil {
 		return nil, err
 	}
-	if r.write, err = store.Pool(path, "mode=rw&_txlock=immediate&_pragma=secure_delete(on)", 1); err != nil {
+	if r.write, err = store.Pool(path, "mode=rw&_txlock=immediate&_pragma=secure_delete(on)"+writeOptions, 1); err != nil {
 		return nil, errors.Join(err, r.read.Close())
 	}
 	if err := r.identify(); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
+}
+
+// readMode lets a reader open the file for writing if it can. Otherwise SQLite fails it whenever it finds a
+// journal with no writer: one that a killed Fossil left, or one that a live Fossil is just taking back.
+func readMode(path string) string {
+	if unix.Access(path, unix.W_OK) != nil {
+		return "mode=ro"
+	}
+	return "mode=rw"
 }
 
 // identify reads the settings that never change.
@@ -109,24 +124,17 @@ func (r *Repo) Close() error {
 func (r *Repo) ProjectCode() string { return r.projectCode }
 
 // snapshot runs read on one state of the repository, whatever is written meanwhile.
-func snapshot[T any](ctx context.Context, r *Repo, read func(*sql.Tx) (T, error)) (T, error) {
+func (r *Repo) snapshot(ctx context.Context, read func(*sql.Tx) error) error {
 	tx, err := r.read.BeginTx(ctx, nil)
 	if err != nil {
-		var none T
-		return none, err
+		return err
 	}
 	defer func() { _ = tx.Rollback() }() // nothing was written
 	return read(tx)
 }
 
-// A querier is a pool or a transaction.
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
-
 // value returns the result of a query for one value, or ErrNotFound.
-func value[T any](ctx context.Context, q querier, query string, args ...any) (v T, err error) {
+func value[T any](ctx context.Context, q store.Conn, query string, args ...any) (v T, err error) {
 	err = q.QueryRowContext(ctx, query, args...).Scan(&v)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = ErrNotFound
@@ -134,27 +142,12 @@ func value[T any](ctx context.Context, q querier, query string, args ...any) (v 
 	return v, err
 }
 
-// collect returns a query's rows. fields says where in a T the columns go.
-func collect[T any](ctx context.Context, q querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	rows, err := q.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
+// optional makes ErrNotFound an empty answer.
+func optional(hash string, err error) (string, error) {
+	if errors.Is(err, ErrNotFound) {
+		return "", nil
 	}
-	defer rows.Close()
-	var all []T
-	for rows.Next() {
-		var row T
-		if err := rows.Scan(fields(&row)...); err != nil {
-			return nil, err
-		}
-		all = append(all, row)
-	}
-	return all, rows.Err()
-}
-
-// column returns the rows of a query for one column of text.
-func column(ctx context.Context, q querier, query string, args ...any) ([]string, error) {
-	return collect(ctx, q, func(s *string) []any { return []any{s} }, query, args...)
+	return hash, err
 }
 
 // about says what an error, if there is one, is about.
@@ -163,4 +156,9 @@ func about(kind, name string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s %q: %w", kind, name, err)
+}
+
+// hasTable reports whether Fossil has made a table yet. It makes some only when it first needs them.
+func (r *Repo) hasTable(ctx context.Context, name string) (bool, error) {
+	return value[bool](ctx, r.read, `SELECT EXISTS(SELECT 1 FROM sqlite_schema WHERE name = ?)`, name)
 }

@@ -40,6 +40,34 @@ func TestInitAndOpen(t *testing.T) {
 	}
 }
 
+func TestReadingUndoesAWriteThatWasCutOff(t *testing.T) {
+	t.Parallel()
+	ctx, path := t.Context(), filepath.Join(t.TempDir(), "cut.fossil")
+	check(t, fossil.Init(ctx, path, "ann"))
+	repo := fossiltest.Open(t, path)
+	cutOff := func() {
+		// The small cache makes the change reach the file. The shell's parent is Fossil.
+		_, _ = fossiltest.NewDir(t).Try("sql", "-R", path, `PRAGMA cache_size = 1; BEGIN;
+			INSERT INTO config(name, value) VALUES ('half', 'done'), ('filler', randomblob(1000000))`, ".system kill -KILL $PPID")
+		if must(os.Stat(path+"-journal")).Size() == 0 {
+			t.Fatal("Fossil left no journal")
+		}
+	}
+	cutOff()
+	same(t, must(repo.Config(ctx, "half")), "")
+	cutOff()
+	same(t, must(fossiltest.Open(t, path).Config(ctx, "half")), "")
+}
+
+// Only an ordinary user is bound by the file's mode.
+func TestOpenAFileThatCannotBeWritten(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "fixed.fossil")
+	check(t, fossil.Init(t.Context(), path, "ann"))
+	check(t, os.Chmod(path, 0o400))
+	same(t, must(fossiltest.Open(t, path).User(t.Context(), "ann")).Own, "s")
+}
+
 func TestProgram(t *testing.T) {
 	t.Setenv("GATEWAY_INTERFACE", "CGI/1.1")
 	check(t, fossil.CheckVersion(t.Context()))
@@ -82,6 +110,17 @@ func TestContentFollowsDeltas(t *testing.T) {
 		same(t, must(repo.Arrival(ctx, hash)).Incomplete, false)
 	}
 	same(t, must(repo.Listed(ctx, push(t, repo, []byte("stray")))), false)
+
+	var hashes, got []string
+	for _, text := range append(versions, "never stored") {
+		hashes = append(hashes, artifact.Hash([]byte(text)))
+	}
+	fails(t, repo.Contents(ctx, hashes, func(i int, content []byte) error {
+		same(t, i, len(got))
+		got = append(got, string(content))
+		return nil
+	}), fossil.ErrNotFound)
+	same(t, got, versions)
 
 	hash := push(t, repo, []byte("sound"))
 	sql(t, repo, "UPDATE blob SET content = compress('rotten') WHERE uuid = '"+hash+"'")

@@ -2,9 +2,11 @@ package fossil
 
 import (
 	"context"
+	"crypto/sha1"
 	"crypto/subtle"
 	"database/sql"
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 	"time"
@@ -36,6 +38,12 @@ func (r *Repo) SignIn(ctx context.Context, login, password string) (User, error)
 		return User{}, ErrBadLogin
 	}
 	return r.User(ctx, login)
+}
+
+// Signed reports whether the nonce and signature of a sync's login card were made with login's password.
+func (r *Repo) Signed(ctx context.Context, login, nonce, signature string) bool {
+	secret, err := value[string](ctx, r.read, `SELECT pw FROM user WHERE login = ? AND `+canLogIn, login)
+	return err == nil && equal(signature, fmt.Sprintf("%x", sha1.Sum([]byte(nonce+secret))))
 }
 
 // CookieName returns the name of the cookie that Fossil's pages take as a login.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"ocx/internal/fossil/artifact"
+	"ocx/internal/store"
 )
 
 // A Stated is a post, check-in, ticket or wiki page by the author and date that its artifacts state.
@@ -70,17 +71,14 @@ const statedPages = `SELECT uuid, user, mtime, name, '', rid FROM (
 	WHERE tagname GLOB 'wiki-*' AND e.type = 'w' AND x.srcid = x.rid AND ` + shown + `)
 	WHERE nth = 1 AND size != '0'`
 
+func pageFields(s *Stated) []any { return append(statedFields(s), new(int64)) }
+
 // posts runs a query for posts. Fossil makes their table when the first one comes.
 func (r *Repo) posts(ctx context.Context, query string, args ...any) ([]Stated, error) {
-	if columns, err := r.columns(ctx, "forumpost"); len(columns) == 0 {
+	if made, err := r.hasTable(ctx, "forumpost"); !made {
 		return nil, err
 	}
-	return collect(ctx, r.read, statedFields, query, args...)
-}
-
-// columns returns the names of a table's columns: none, if there is no such table.
-func (r *Repo) columns(ctx context.Context, table string) ([]string, error) {
-	return column(ctx, r.read, `SELECT name FROM pragma_table_info(?)`, table)
+	return store.Rows(ctx, r.read, statedFields, query, args...)
 }
 
 // PostsTagged returns the posts of which a version has the raw tag with that value. Unless
@@ -132,15 +130,14 @@ func (r *Repo) legible(ctx context.Context, hash string) (*artifact.Artifact, er
 
 // CheckinsTagged returns the check-ins that have the raw tag, with any value.
 func (r *Repo) CheckinsTagged(ctx context.Context, tag string) ([]Stated, error) {
-	return collect(ctx, r.read, statedFields, `
+	return store.Rows(ctx, r.read, statedFields, `
 		SELECT `+statedCheckin+` FROM `+liveTags+` t CROSS JOIN event e ON e.objid = t.rid CROSS JOIN blob b ON b.rid = t.rid
 		WHERE t.name = ? AND e.type = 'ci' AND `+shown, tag)
 }
 
 // StatedPages returns the wiki pages whose names begin with prefix, sorted by name.
 func (r *Repo) StatedPages(ctx context.Context, prefix string) ([]Stated, error) {
-	fields := func(s *Stated) []any { return append(statedFields(s), new(int64)) }
-	return collect(ctx, r.read, fields, statedPages+` AND substr(name, 1, length(?1)) = ?1 ORDER BY name`, prefix)
+	return store.Rows(ctx, r.read, pageFields, statedPages+` AND substr(name, 1, length(?1)) = ?1 ORDER BY name`, prefix)
 }
 
 // LastEvent returns the date of the newest public event of a type, as [Arrival] names them, or the zero time.
@@ -162,7 +159,7 @@ type TagState struct {
 
 // TagStates returns how a raw tag stands on each public forum post and ticket change.
 func (r *Repo) TagStates(ctx context.Context, tag string) ([]TagState, error) {
-	return collect(ctx, r.read, func(s *TagState) []any { return []any{&s.Hash, &s.Value, julian{&s.Time}} }, `
+	return store.Rows(ctx, r.read, func(s *TagState) []any { return []any{&s.Hash, &s.Value, julian{&s.Time}} }, `
 		SELECT b.uuid, coalesce(iif(x.tagtype > 0, x.value, NULL), ''), x.mtime + 0.0
 		FROM event e CROSS JOIN blob b ON b.rid = e.objid
 		LEFT JOIN tagxref x ON x.rid = b.rid AND x.tagid = (SELECT tagid FROM tag WHERE tagname = ?)

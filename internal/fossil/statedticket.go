@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"ocx/internal/fossil/artifact"
+	"ocx/internal/store"
 )
 
 // changesOfTicket joins the ticket t to the events e of its changes, held ones included.
@@ -19,7 +20,7 @@ func (r *Repo) StatedTickets(ctx context.Context) ([]Stated, error) { return r.t
 
 // tickets returns the tickets t that meet a condition. One whose every change is held does not exist yet.
 func (r *Repo) tickets(ctx context.Context, condition string, args ...any) ([]Stated, error) {
-	names, err := r.columns(ctx, "ticket")
+	names, err := store.Column[string](ctx, r.read, `SELECT name FROM pragma_table_info('ticket')`)
 	if len(names) == 0 {
 		return nil, err
 	}
@@ -32,7 +33,7 @@ func (r *Repo) tickets(ctx context.Context, condition string, args ...any) ([]St
 		held   bool
 		values []string
 	}
-	rows, err := collect(ctx, r.read, func(t *row) []any {
+	rows, err := store.Rows(ctx, r.read, func(t *row) []any {
 		t.values = make([]string, len(names))
 		fields := []any{&t.Hash, &t.User, julian{&t.Time}, &t.held}
 		for i := range names {
@@ -90,7 +91,7 @@ func (r *Repo) undoHeld(ctx context.Context, ticket Stated) error {
 
 // publicChanges returns the changes of a ticket, oldest first.
 func (r *Repo) publicChanges(ctx context.Context, id string) ([]*artifact.Artifact, error) {
-	hashes, err := column(ctx, r.read, `
+	hashes, err := store.Column[string](ctx, r.read, `
 		SELECT b.uuid FROM ticket t CROSS JOIN `+changesOfTicket+` WHERE t.tkt_uuid = ? AND `+shown+` ORDER BY e.mtime, b.uuid`, id)
 	if err != nil {
 		return nil, err
@@ -102,4 +103,22 @@ func (r *Repo) publicChanges(ctx context.Context, id string) ([]*artifact.Artifa
 		}
 	}
 	return changes, nil
+}
+
+// TicketStatus returns the status of the ticket with the given full id, or "" if it has none.
+func (r *Repo) TicketStatus(ctx context.Context, id string) (string, error) {
+	return r.ticketColumn(ctx, id, "status")
+}
+
+// TicketTitle returns the title of the ticket with the given full id, or "" if it has none.
+func (r *Repo) TicketTitle(ctx context.Context, id string) (string, error) {
+	return r.ticketColumn(ctx, id, "title")
+}
+
+func (r *Repo) ticketColumn(ctx context.Context, id, name string) (string, error) {
+	found, err := r.tickets(ctx, `t.tkt_uuid = ?`, id)
+	if len(found) == 0 {
+		return "", err
+	}
+	return found[0].Columns[name], nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"ocx/internal/fossil/artifact"
 	"ocx/internal/fossil/xfer"
+	"ocx/internal/store"
 )
 
 // An Unversioned is a file that has no history: a repository holds only its newest content.
@@ -42,24 +43,23 @@ func CheckUnversionedName(name string) error {
 
 // UnversionedFiles returns the unversioned files that have not been removed, sorted by name.
 func (r *Repo) UnversionedFiles(ctx context.Context) ([]Unversioned, error) {
-	return unversioned(ctx, r.read, `hash IS NOT NULL ORDER BY name`)
+	return r.unversioned(ctx, `hash IS NOT NULL ORDER BY name`)
 }
 
 // Unversioned returns what is known of a name. Its Hash is empty if there is no such file.
 func (r *Repo) Unversioned(ctx context.Context, name string) (Unversioned, error) {
-	files, err := unversioned(ctx, r.read, `name = ?`, name)
+	files, err := r.unversioned(ctx, `name = ?`, name)
 	if len(files) == 0 {
 		return Unversioned{Name: name}, err
 	}
 	return files[0], err
 }
 
-func unversioned(ctx context.Context, q querier, where string, args ...any) ([]Unversioned, error) {
-	// Fossil makes the table when it first needs it.
-	if made, err := value[bool](ctx, q, `SELECT count(*) FROM sqlite_schema WHERE name = 'unversioned'`); !made {
+func (r *Repo) unversioned(ctx context.Context, where string, args ...any) ([]Unversioned, error) {
+	if made, err := r.hasTable(ctx, "unversioned"); !made {
 		return nil, err
 	}
-	return collect(ctx, q, func(u *Unversioned) []any { return []any{&u.Name, &u.Hash, &u.Size, &u.Mtime} },
+	return store.Rows(ctx, r.read, func(u *Unversioned) []any { return []any{&u.Name, &u.Hash, &u.Size, &u.Mtime} },
 		`SELECT name, coalesce(hash, ''), sz, CAST(mtime AS INTEGER) FROM unversioned WHERE `+where, args...)
 }
 
@@ -105,4 +105,15 @@ func (r *Repo) PutUnversioned(ctx context.Context, login, name string, content [
 		err = errors.New("another version came at the same moment, and the repository kept that one")
 	}
 	return hash, about("unversioned file", name, err)
+}
+
+// RemoveUnversioned removes files, with login as the sender. Clones drop theirs when they next sync them.
+func (r *Repo) RemoveUnversioned(ctx context.Context, login string, files []Unversioned) error {
+	const noHash, deleted = "-", "1"
+	var cards []xfer.Card
+	for _, file := range files {
+		mtime := max(time.Now().Unix(), file.Mtime+1)
+		cards = append(cards, xfer.Card{Name: "uvfile", Args: []string{file.Name, strconv.FormatInt(mtime, 10), noHash, "0", deleted}})
+	}
+	return r.pushCards(ctx, login, cards)
 }

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"ocx/internal/fossil/xfer"
+	"ocx/internal/store"
 )
 
 // A User is a row of the user table.
@@ -47,10 +48,25 @@ func (r *Repo) UsersWith(ctx context.Context, letter string) ([]User, error) {
 	return slices.DeleteFunc(users, func(u User) bool { return isCategory(u.Login) || !u.Letters.Any(letter) }), err
 }
 
+// Holders returns the users and categories whose own letters include any of these.
+func (r *Repo) Holders(ctx context.Context, letters string) ([]User, error) {
+	return r.users(ctx, `cap GLOB ?`, "*["+letters+"]*")
+}
+
+// WouldHold returns the letters that Fossil would grant a new user with these own ones.
+func (r *Repo) WouldHold(ctx context.Context, own string) (Letters, error) {
+	rows, err := r.users(ctx, `0`)
+	lent := categories{}
+	for _, category := range rows {
+		lent[category.Login] = category.Own
+	}
+	return lent.enforced("", own), err
+}
+
 // users returns the four categories and the users that meet a condition. Each run adds a user, and given an
 // OR, statistics from when there were few would have SQLite read them all.
 func (r *Repo) users(ctx context.Context, condition string, args ...any) ([]User, error) {
-	users, err := collect(ctx, r.read, func(u *User) []any { return []any{&u.Login, &u.Own} }, `
+	users, err := store.Rows(ctx, r.read, func(u *User) []any { return []any{&u.Login, &u.Own} }, `
 		SELECT login, coalesce(cap, '') FROM (VALUES ('nobody'), ('anonymous'), ('reader'), ('developer')) CROSS JOIN user ON login = column1
 		UNION SELECT login, coalesce(cap, '') FROM user WHERE `+condition, args...)
 	slices.SortFunc(users, func(a, b User) int { return strings.Compare(a.Login, b.Login) })

@@ -13,27 +13,24 @@ import (
 	"os/exec"
 	"sync"
 	"time"
+
+	"ocx/internal/spare"
 )
 
-const (
-	// spares is how many writers are kept ready: a run's start takes two.
-	spares = 2
-	// spareDelay keeps a spare's start off the processors while the last push is acted on.
-	spareDelay = 100 * time.Millisecond
-	// spareLife is how long a spare waits. After that a quiet server has no process.
-	spareLife = time.Minute
-)
+// spares is how many writers are kept ready: a run's start takes two.
+const spares = 2
 
 // writers are the fossil processes that take pushes. They work one at a time, since each would only
 // sleep on the other's lock.
 type writers struct {
 	turn  chan struct{} // full from the start of a push until its process has ended
 	used  chan struct{} // gets a token for each push, if it has room
-	spare chan *writer  // offers a writer that has started already
+	ready *spare.Shelf[*writer]
 }
 
 func newWriters() writers {
-	return writers{turn: make(chan struct{}, 1), used: make(chan struct{}, spares), spare: make(chan *writer)}
+	discard := func(w *writer) { _ = w.end() } // It has had no request.
+	return writers{make(chan struct{}, 1), make(chan struct{}, spares), spare.NewShelf(spares, discard)}
 }
 
 // A writer is a fossil process that has every right, and waits for one request.
@@ -76,57 +73,35 @@ func (w *writer) end() error {
 	return nil
 }
 
-// KeepSpares starts writers ahead of need, until ctx ends. Pushes come in bursts, and starting is a
-// third of a writer's work.
+// KeepSpares starts a writer ahead of need after each push, until ctx ends. Starting is a third of a writer's work.
 func (r *Repo) KeepSpares(ctx context.Context) {
-	var keepers sync.WaitGroup
-	for range spares {
-		keepers.Go(func() {
-			for ctx.Err() == nil {
-				select {
-				case <-r.writers.used:
-					r.offerSpare(ctx)
-				case <-ctx.Done():
-				}
-			}
-		})
+	var stocking sync.WaitGroup
+	defer stocking.Wait()
+	for {
+		select {
+		case <-r.writers.used:
+			stocking.Go(func() { r.writers.ready.Stock(ctx, r.startWriter) })
+		case <-ctx.Done():
+			return
+		}
 	}
-	keepers.Wait()
 }
 
-func (r *Repo) offerSpare(ctx context.Context) {
-	select {
-	case <-time.After(spareDelay):
-	case <-ctx.Done():
-		return
+func (r *Repo) spareOrNewWriter() (*writer, error) {
+	if w, ok := r.writers.ready.Take(); ok {
+		return w, nil
 	}
-	w, err := r.startWriter()
-	if err != nil {
-		return // The next push will say why.
-	}
-	select {
-	case r.writers.spare <- w:
-		return
-	case <-time.After(spareLife):
-		for range spares {
-			select {
-			case <-r.writers.used: // A push that long ago calls for no other.
-			default:
-			}
-		}
-	case <-ctx.Done():
-	}
-	_ = w.end() // It has had no request.
+	return r.startWriter()
 }
 
 // askToPush has a writer answer a request to push. When it returns a reply, the push is on disk.
 func (r *Repo) askToPush(ctx context.Context, request []byte) (reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	rep, err := r.askWriter(ctx, request, r.writers.spare)
+	rep, err := r.askWriter(ctx, request, r.spareOrNewWriter)
 	// A spare may have been killed, or have met another first request. A push is safe to repeat.
 	if ctx.Err() == nil && (err != nil || !rep.isSync()) {
-		rep, err = r.askWriter(ctx, request, nil)
+		rep, err = r.askWriter(ctx, request, r.startWriter)
 	}
 	if err != nil {
 		return rep, err
@@ -139,20 +114,16 @@ func (r *Repo) askToPush(ctx context.Context, request []byte) (reply, error) {
 }
 
 // askWriter returns as soon as Fossil has replied, which it does after its commit. It goes on to checkpoint.
-func (r *Repo) askWriter(ctx context.Context, request []byte, spare <-chan *writer) (rep reply, err error) {
+func (r *Repo) askWriter(ctx context.Context, request []byte, get func() (*writer, error)) (rep reply, err error) {
 	select {
 	case r.writers.turn <- struct{}{}:
 	case <-ctx.Done():
 		return rep, ctx.Err()
 	}
-	var w *writer
-	select {
-	case w = <-spare:
-	default:
-		if w, err = r.startWriter(); err != nil {
-			<-r.writers.turn
-			return rep, err
-		}
+	w, err := get()
+	if err != nil {
+		<-r.writers.turn
+		return rep, err
 	}
 	defer context.AfterFunc(ctx, w.kill)()
 	go func() {

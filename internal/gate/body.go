@@ -18,18 +18,26 @@ const (
 	discardWait    = 10 * time.Second
 )
 
+// places bounds how many requests do something at once.
+type places chan struct{}
+
+// take waits for a place for as long as the caller does, and the gate is open.
+func (p places) take(r *http.Request) (leave func()) {
+	select {
+	case p <- struct{}{}:
+		return func() { <-p }
+	case <-r.Context().Done():
+		panic(http.ErrAbortHandler)
+	}
+}
+
 // withBody calls use with r's whole body, unless that is broken or past limit.
 func (g *Gate) withBody(w http.ResponseWriter, r *http.Request, limit int64, use func(body []byte) error) error {
 	if r.ContentLength > limit {
 		return tooLarge(w, r, limit)
 	}
 	if r.ContentLength < 0 || r.ContentLength > largeBody {
-		select {
-		case g.large <- struct{}{}:
-			defer func() { <-g.large }()
-		case <-r.Context().Done():
-			return tool.Errorf(tool.Unavailable, "stopped waiting: %w", r.Context().Err())
-		}
+		defer g.large.take(r)()
 	}
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(bodyWait)) // fails only on a dead connection, as the read then does

@@ -66,8 +66,9 @@ type Gate struct {
 	outside  *outside
 	services *http.Transport
 
-	large chan struct{} // a place for each large request body in memory
-	calls chan struct{} // a place for each model call under way
+	large places // for large request bodies in memory
+	calls places // for model calls under way
+	syncs places // for rounds of sync
 
 	posts  atomic.Int64
 	begun  atomic.Int64 // how many model calls have been forwarded
@@ -90,8 +91,9 @@ func New(config Config) *Gate {
 		allowed:    parseAllowList(config.Allow),
 		outside:    newOutside(config.Patience),
 		services:   newTransport(),
-		large:      make(chan struct{}, maxLargeBodies),
-		calls:      make(chan struct{}, maxModelCalls),
+		large:      make(places, maxLargeBodies),
+		calls:      make(places, maxModelCalls),
+		syncs:      make(places, maxSyncs),
 		ledger:     newLedger(config.Budget, time.Now),
 		news:       make(chan struct{}, 1),
 	}

@@ -45,12 +45,7 @@ func (g *Gate) callService(w http.ResponseWriter, r *http.Request, nameAndPath s
 		return
 	}
 	if c.model {
-		select {
-		case g.calls <- struct{}{}:
-			defer func() { <-g.calls }()
-		case <-r.Context().Done():
-			panic(http.ErrAbortHandler)
-		}
+		defer g.calls.take(r)()
 	}
 	c.forward(path + "?" + r.URL.RawQuery)
 }

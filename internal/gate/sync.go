@@ -10,11 +10,15 @@ import (
 	"strings"
 
 	"ocx/internal/client"
+	"ocx/internal/fossil/xfer"
 	"ocx/internal/protocol"
 	"ocx/internal/tool"
 )
 
-const syncType = "application/x-fossil" // also the start of its -debug and -uncompressed forms
+const syncType = xfer.TypeCompressed // also the start of the other types
+
+// maxSyncs bounds the rounds under way, since each reply is held whole until its caller has read it.
+const maxSyncs = 4
 
 func isSync(r *http.Request, path string) bool {
 	return r.Method == http.MethodPost && strings.HasPrefix(r.Header.Get("Content-Type"), syncType) &&
@@ -23,9 +27,10 @@ func isSync(r *http.Request, path string) bool {
 
 // sync passes one round of Fossil's sync, unread, to the server's write door.
 func (g *Gate) sync(w http.ResponseWriter, r *http.Request) {
+	defer g.syncs.take(r)()
 	reply, contentType, err := g.exchange(w, r)
 	if err != nil {
-		reply, contentType = errorCard(err), syncType+"-uncompressed"
+		reply, contentType = errorCard(err), xfer.TypeUncompressed
 	}
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(reply))) // Fossil reads no reply without it
@@ -60,6 +65,5 @@ func errorCard(err error) []byte {
 	if fix := tool.FixOf(err); fix != "" {
 		words += "; " + fix
 	}
-	escape := strings.NewReplacer(`\`, `\\`, " ", `\s`, "\n", `\s`, "\t", `\s`)
-	return []byte("error " + escape.Replace(protocol.Printable(words)) + "\n")
+	return xfer.Encode([]xfer.Card{xfer.Error(protocol.Printable(words))})
 }

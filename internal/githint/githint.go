@@ -81,7 +81,8 @@ func newBranch(dir string) string {
 	defer cancel()
 	ask := exec.CommandContext(ctx, "fossil", "branch", "current")
 	ask.Dir = dir
-	if said, err := ask.Output(); err != nil || strings.TrimSpace(string(said)) != fossil.Trunk {
+	// Fossil can answer and then fail, if another process is writing to the checkout.
+	if said, _ := ask.Output(); strings.TrimSpace(string(said)) != fossil.Trunk {
 		return ""
 	}
 	return os.Getenv("USER")

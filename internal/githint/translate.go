@@ -63,18 +63,21 @@ func translate(words []string, newBranch func() string) string {
 		if has("-b", "-c") {
 			return "fossil commit --branch" + quote(operands(args)) + " -m MESSAGE  # A branch starts with its first commit."
 		}
-		if !has("--", ".") {
-			return "fossil update" + quote(operands(args))
+		if has("--") {
+			return "fossil revert" + quote(afterDashes(args))
 		}
-		return "fossil revert" + quote(afterDashes(args))
+		if has(".") {
+			return "fossil revert ."
+		}
+		return "fossil update" + quote(operands(args))
 	case "restore":
 		if has("--staged") {
 			return "fossil changes --differ  # Nothing is staged."
 		}
 		return "fossil revert" + quote(operands(args))
 	case "stash":
-		if has("pop", "apply", "list", "drop") {
-			return "fossil stash " + args[0]
+		if verb := cmp.Or(operands(args)...); slices.Contains([]string{"pop", "apply", "list", "drop"}, verb) {
+			return "fossil stash " + verb
 		}
 		return "fossil stash save -m WIP"
 	}

@@ -57,6 +57,9 @@ func (m *Mirror) export(ctx context.Context) (Exported, error) {
 	if err := cmp.Or(stateErr, err); err != nil || stamp == state.Exported {
 		return Exported{}, err
 	}
+	if err := m.dropStaleLocks(); err != nil {
+		return Exported{}, err
+	}
 	g, done, err := m.exportAll(ctx)
 	if err != nil {
 		return done, err

@@ -78,6 +78,9 @@ func (o offer) trunk(source Source, before string) (string, error) {
 
 // fetch copies a source's branches and tags to refs/upstream. With a depth, it takes that many commits of each branch.
 func (m *Mirror) fetch(ctx context.Context, source Source, depth int) error {
+	if err := m.locked(ctx, mapLock, m.dropStaleLocks); err != nil {
+		return err
+	}
 	state, err := m.State(ctx)
 	if err != nil {
 		return err
@@ -119,7 +122,7 @@ func (m *Mirror) fetch(ctx context.Context, source Source, depth int) error {
 	if err != nil {
 		return err
 	}
-	return m.Change(ctx, func(s *State) { s.Upstream, s.Shallow = source.Location, state.Shallow })
+	return m.Change(ctx, func(s *State) { s.Shallow = state.Shallow })
 }
 
 // recentTags returns the refspecs of the tags on commits that the mirror has. Any other would bring old history.

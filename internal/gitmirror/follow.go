@@ -84,12 +84,15 @@ func UpdateIfDue(ctx context.Context, r *record.Record, log *slog.Logger) (time.
 
 // next returns whether an update is due and, if not, how long until the timer makes it so.
 func (s State) next() (pause time.Duration, due bool) {
+	if s.Due || s.Owed {
+		return 0, true
+	}
 	pause = s.Every
-	if s.Trouble != "" && s.Webhook != "" && pause == 0 {
+	if s.Trouble != "" && s.Webhook != "" && (pause == 0 || pause > retryAfter) {
 		pause = retryAfter // A webhook does not ask twice.
 	}
-	if s.Due || pause == 0 {
-		return 0, s.Due
+	if pause == 0 {
+		return 0, false
 	}
 	pause = min(pause, time.Until(s.Tried.Add(pause)))
 	return pause, pause <= 0

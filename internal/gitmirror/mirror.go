@@ -25,11 +25,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"ocx/internal/fossil"
 	"ocx/internal/record"
+	"ocx/internal/root"
 	"ocx/internal/store"
 	"ocx/internal/tool"
 )
@@ -50,7 +50,8 @@ type State struct {
 	Every    time.Duration `json:"every,omitempty"`    // between a server's updates; 0 for no timer
 	Webhook  string        `json:"webhook,omitempty"`  // what the vault derives the webhook's secret from
 
-	Due      bool         `json:"due,omitempty"` // the webhook has asked for an update
+	Due      bool         `json:"due,omitempty"`  // the webhook has asked for an update that has not begun
+	Owed     bool         `json:"owed,omitempty"` // one that it asked for has begun, and not ended
 	Tried    time.Time    `json:"tried,omitzero"`
 	Trouble  string       `json:"trouble,omitempty"` // why the last update failed
 	Diverged []Divergence `json:"diverged,omitempty"`
@@ -157,22 +158,14 @@ const lockPatience = 8 * time.Minute
 
 // locked calls do while no other goroutine or process holds the lock.
 func (m *Mirror) locked(ctx context.Context, lock string, do func() error) error {
-	f, err := os.OpenFile(filepath.Join(folder(m.repo), lock), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
+	waiting, cancel := context.WithTimeout(ctx, lockPatience)
+	defer cancel()
+	unlock, err := root.LockAny(waiting, filepath.Join(folder(m.repo), lock))
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return tool.Errorf(tool.Unavailable, "the git mirror has been busy with another import or export for %v", lockPatience)
+	} else if err != nil {
 		return err
 	}
-	defer f.Close()
-	for deadline := time.Now().Add(lockPatience); time.Now().Before(deadline); {
-		if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-			return do()
-		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
-			return err
-		}
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return tool.Errorf(tool.Unavailable, "the git mirror has been busy with another import or export for %v", lockPatience)
+	defer unlock()
+	return do()
 }

@@ -55,6 +55,9 @@ func Import(ctx context.Context, source Source, depth int, path, admin string, p
 		if err := cmp.Or(repo.SetConfig(ctx, map[string]string{"hash-policy": sha3}), m.fetch(ctx, source, depth)); err != nil {
 			return err
 		}
+		if err := m.Change(ctx, func(s *State) { s.Upstream = source.Location }); err != nil {
+			return err
+		}
 		report, err = m.bringIn(ctx, nil, progress)
 		return err
 	})
@@ -91,7 +94,7 @@ func Update(ctx context.Context, r *record.Record, source Source, progress Progr
 				}
 			}
 			// A webhook that comes from now on is about something that this fetch may miss.
-			if err := m.Change(ctx, func(s *State) { s.Due, s.Tried = false, time.Now() }); err != nil {
+			if err := m.Change(ctx, func(s *State) { s.Due, s.Owed, s.Tried = false, s.Due || s.Owed, time.Now() }); err != nil {
 				return err
 			}
 			progress("Fetching %s.", source)
@@ -102,7 +105,7 @@ func Update(ctx context.Context, r *record.Record, source Source, progress Progr
 				return err
 			}
 			if given {
-				err = Remember(context.WithoutCancel(ctx), r, source) // The old token must not go to the new host.
+				err = m.moveTo(context.WithoutCancel(ctx), r, source)
 			}
 			if err == nil {
 				err = m.locked(ctx, mapLock, func() (err error) {
@@ -116,8 +119,23 @@ func Update(ctx context.Context, r *record.Record, source Source, progress Progr
 	return report, cmp.Or(err, r.CatchUp(ctx))
 }
 
+// moveTo makes a source the upstream. Wherever it is cut off, no host is left with the other's token.
+func (m *Mirror) moveTo(ctx context.Context, r *record.Record, source Source) error {
+	if err := Remember(ctx, r, Source{}); err != nil {
+		return err
+	}
+	if err := m.Change(ctx, func(s *State) { s.Upstream = source.Location }); err != nil {
+		return err
+	}
+	if err := m.db.Flush(ctx); err != nil { // Or a power cut could leave the new token with the old host.
+		return err
+	}
+	return Remember(ctx, r, source)
+}
+
+// note keeps how an update ended.
 func (s *State) note(report Report, err error) {
-	if err != nil {
+	if s.Owed = false; err != nil {
 		s.Trouble = err.Error()
 		return
 	}

@@ -103,14 +103,10 @@ func translate(glob string, git bool) string {
 			b.WriteString(one + "*")
 		case c == '?':
 			b.WriteString(one)
-		case c == '[' && i+2 < len(glob) && strings.Contains(glob[i+2:], "]"):
-			end := i + 2 + strings.Index(glob[i+2:], "]")
-			class := glob[i+1 : end]
-			if git && (class[0] == '!' || class[0] == '^') {
-				class = "^" + class[1:] + "/"
-			}
-			b.WriteString("[" + class + "]")
-			i = end
+		case c == '[':
+			expression, length := class(glob[i+1:], git)
+			b.WriteString(expression)
+			i += length
 		case c == '\\' && git && i+1 < len(glob):
 			i++
 			fallthrough
@@ -119,4 +115,47 @@ func translate(glob string, git bool) string {
 		}
 	}
 	return b.String()
+}
+
+// class translates the class whose [ comes just before glob, and says how much of glob it takes. One
+// that is never closed matches nothing.
+func class(glob string, git bool) (expression string, length int) {
+	b, first := []byte("["), 0
+	if git && (strings.HasPrefix(glob, "!") || strings.HasPrefix(glob, "^")) {
+		b, first = append(b, "^/"...), 1
+	} else if strings.HasPrefix(glob, "^") {
+		b, first = append(b, '^'), 1
+	}
+	for i := first; i < len(glob); i++ {
+		switch c := glob[i]; {
+		case c == ']' && i > first:
+			return string(b) + "]", i + 1
+		case c == '-' && i > first && !strings.HasPrefix(glob[i+1:], "]"):
+			b = append(b, c)
+		case git && namedClass(glob[i:]) != "":
+			name := namedClass(glob[i:])
+			b, i = append(b, name...), i+len(name)-1
+		case c == '\\' && git && i+1 < len(glob):
+			i++
+			fallthrough
+		default:
+			if strings.IndexByte(`\[]^-`, glob[i]) >= 0 {
+				b = append(b, '\\')
+			}
+			b = append(b, glob[i])
+		}
+	}
+	return `\b\B`, len(glob)
+}
+
+// namedClass returns the name, such as [:digit:], that glob starts with, or "".
+func namedClass(glob string) string {
+	rest, opened := strings.CutPrefix(glob, "[:")
+	if !opened {
+		return ""
+	}
+	if rest, closed := strings.CutPrefix(strings.TrimLeft(rest, "abcdefghijklmnopqrstuvwxyz"), ":]"); closed {
+		return glob[:len(glob)-len(rest)]
+	}
+	return ""
 }

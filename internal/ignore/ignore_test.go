@@ -22,3 +22,20 @@ func TestNoRuleTakesLong(t *testing.T) {
 		t.Error("a name that ends in c matches a rule that ends in b")
 	}
 }
+
+func TestClassesAreGits(t *testing.T) {
+	for _, c := range []struct{ pattern, covered, spared string }{
+		{"[Dd]ebug", "Debug", "bug"},
+		{"log[[:digit:]]", "log1", "logs"},
+		{"[![:alpha:]_]*", "1st", "_a"},
+		{"[]a]", "]", "b"},
+		{"[!]a]", "b", "]"},
+		{"[!a-]", "b", "-"},
+		{"x[!a]y", "xby", "x/y"},
+		{`[a\]b]`, "]", "c"},
+	} {
+		if rules := Git(".", c.pattern); !rules.Cover(c.covered, false) || rules.Cover(c.spared, false) {
+			t.Errorf("%s must cover %s, and not %s", c.pattern, c.covered, c.spared)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"ocx/internal/protocol"
+	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/slurm"
 	"ocx/internal/tool"
@@ -38,7 +39,7 @@ func (c *cluster) Start(ctx context.Context, a runstate.Assignment, room Room) e
 	a.InJob = true
 	request := c.request(a, room.Limits)
 	// The name must outlast a power cut here, since the job would.
-	if err := errors.Join(folder.Assignment().Save(a), folder.Job().Save(request.Name), log.Close(), runstate.Unlock(lock), lock.Close()); err != nil {
+	if err := errors.Join(folder.Assignment().Save(a), folder.Job().Save(request.Name), log.Close(), root.Unlock(lock), lock.Close()); err != nil {
 		return err
 	}
 	// A submission that is broken off could reach Slurm after the next daemon has looked for it.

@@ -11,17 +11,18 @@ import (
 	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/sandbox/proc"
+	"ocx/internal/spare"
 )
 
 // local starts watchers as processes of this host, and finds them again by their identity.
 type local struct {
 	root   root.Dir
 	log    *slog.Logger
-	spares *spares
+	spares *spare.Shelf[*blank]
 }
 
 func newLocal(dir root.Dir, log *slog.Logger) local {
-	return local{dir, log, &spares{offer: make(chan *blank)}}
+	return local{dir, log, spare.NewShelf(1, (*blank).discard)}
 }
 
 func (l local) Start(ctx context.Context, a runstate.Assignment, room Room) error {
@@ -29,7 +30,7 @@ func (l local) Start(ctx context.Context, a runstate.Assignment, room Room) erro
 	if err != nil {
 		return err
 	}
-	go l.keepSpare(ctx, a)
+	go l.spares.Stock(ctx, func() (*blank, error) { return l.blank(a, nil, nil) })
 	go func() {
 		if err := keeper.Exit(); err != nil {
 			l.log.Warn("a watcher ended badly", "run", protocol.Short(a.Run), "how", err, "log", runstate.For(l.root, a.Run).WatcherLog())
@@ -84,7 +85,7 @@ func (l local) spawn(a runstate.Assignment, slot *runstate.Slot, stdin *os.File)
 	if slot != nil {
 		a.Slot = slot.File().Name()
 	}
-	if err := errors.Join(folder.Assignment().Jot(a), folder.Watcher().Jot(b.Identity()), runstate.Unlock(lock)); err != nil {
+	if err := errors.Join(folder.Assignment().Jot(a), folder.Watcher().Jot(b.Identity()), root.Unlock(lock)); err != nil {
 		b.Abandon()
 		return nil, err
 	}

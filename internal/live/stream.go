@@ -16,7 +16,7 @@ import (
 const (
 	// heartbeat is well within the minute after which proxies tend to close a quiet connection.
 	heartbeat = 15 * time.Second
-	// stall is how long the other end of a connection may take nothing before it is let go.
+	// stall is how long the other end of a WebSocket may leave a ping unanswered before it is let go.
 	stall = 30 * time.Second
 )
 
@@ -30,14 +30,12 @@ func openStream(w http.ResponseWriter) (stream, error) {
 	return s, s.write("retry: 1000\n\n")
 }
 
+// write is bounded by the deadline that the server gives each write, which must not outlast it.
 func (s stream) write(text string) error {
-	control := http.NewResponseController(s.w)
-	if err := control.SetWriteDeadline(time.Now().Add(stall)); err != nil {
-		return err
-	}
 	if _, err := io.WriteString(s.w, text); err != nil {
 		return err
 	}
+	control := http.NewResponseController(s.w)
 	if err := control.Flush(); err != nil {
 		return err
 	}

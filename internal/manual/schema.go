@@ -24,8 +24,11 @@ func Schemas() (map[string][]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if name == "message" {
+		switch name {
+		case "message":
 			schema.Properties["run"] = &jsonschema.Schema{Ref: "run.json"}
+		case "pattern", "environment":
+			schema.Properties["version"] = &jsonschema.Schema{Type: "integer", Description: "of this format; by default 1"}
 		}
 		schema.Schema, schema.Title = "https://json-schema.org/draft/2020-12/schema", "OCX "+name
 		text, err := json.MarshalIndent(schema, "", "  ")

@@ -141,22 +141,20 @@ func (n notifier) try(ctx context.Context, hook vault.Webhook, notice record.Not
 	trace := &httptrace.ClientTrace{WroteRequest: func(info httptrace.WroteRequestInfo) { left.Store(info.Err == nil) }}
 	failure := Send(httptrace.WithClientTrace(ctx, trace), hook, about(n.record.Name(), hook.Base, notice))
 
-	// What follows must be kept even while the server shuts down.
-	stopping, ctx := ctx.Err() != nil, context.WithoutCancel(ctx)
-	trouble := ""
+	stopping, trouble := ctx.Err() != nil, ""
 	switch {
 	case failure != nil && stopping && left.Load():
 		return false, nil // It has most likely arrived.
 	case failure != nil && stopping:
-		return true, n.move(ctx, hook, notice.Seq, hook.Told)
+		return true, n.moveBack(ctx, hook, notice.Seq)
 	case failure != nil:
 		trouble, again = failure.Error(), !last && tool.KindOf(failure) == tool.Unavailable
 		n.log.Warn("cannot notify", "user", hook.Login, "why", trouble, "retry", again)
 	}
 	if again {
-		err = n.move(ctx, hook, notice.Seq, hook.Told)
+		err = n.moveBack(ctx, hook, notice.Seq)
 	}
-	return again, errors.Join(err, n.record.Vault.SetWebhookTrouble(ctx, hook.ID, trouble))
+	return again, errors.Join(err, n.record.Vault.SetWebhookTrouble(context.WithoutCancel(ctx), hook.ID, trouble))
 }
 
 // wanted reports whether a user may read a notice now and, if it is a question, has yet to answer it.
@@ -178,5 +176,14 @@ func (n notifier) move(ctx context.Context, hook vault.Webhook, from, to int64) 
 	if err == nil && !moved {
 		return errMoved
 	}
+	return err
+}
+
+// moveBack waits out a vault that cannot be written, since a mark that stays ahead loses a notice. It
+// makes one try even while the server shuts down. A mark that another has moved is met by the next move.
+func (n notifier) moveBack(ctx context.Context, hook vault.Webhook, from int64) error {
+	_, err := retry.Do(ctx, n.log, "keep a notice for another try", func() (bool, error) {
+		return n.record.Vault.MoveWebhook(context.WithoutCancel(ctx), hook.ID, from, hook.Told)
+	})
 	return err
 }

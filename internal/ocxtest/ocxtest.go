@@ -7,11 +7,13 @@ package ocxtest
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -69,6 +71,33 @@ func Contains(t testing.TB, text string, parts ...string) {
 		if !strings.Contains(text, part) {
 			t.Errorf("want %q in:\n%.4000s", part, text)
 		}
+	}
+}
+
+// Address returns an address of loopback on which nothing listens. Until the test ends, a server that names
+// it can have it, but one that asks for any free port is given another.
+func Address(t testing.TB) string {
+	t.Helper()
+	// A child that another test forked meanwhile would keep the listener open.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	Must(t, err)
+	defer l.Close()
+	// The connection outlives the listener, and keeps the port in use.
+	caller, err := net.Dial("tcp", l.Addr().String())
+	Must(t, err)
+	answerer, err := l.Accept()
+	Must(t, err)
+	t.Cleanup(func() { _, _ = caller.Close(), answerer.Close() })
+	return l.Addr().String()
+}
+
+// AvoidMidnight is for a test that counts by the day. In the last minute of one, it waits for the next.
+func AvoidMidnight() {
+	const day = 24 * time.Hour
+	if left := time.Until(time.Now().Truncate(day).Add(day)); left < time.Minute {
+		time.Sleep(left)
 	}
 }
 

@@ -65,7 +65,7 @@ func Up(t testing.TB, args ...string) *Project {
 func (p *Project) Start(args ...string) {
 	p.t.Helper()
 	if p.URL == "" {
-		args = append(args, "--listen", "127.0.0.1:0")
+		args = append(args, "--listen", Address(p.t))
 	}
 	p.up = p.Command(append([]string{"--json", "up"}, args...)...)
 	p.Serve(p.up, p)
@@ -105,6 +105,18 @@ func (p *Project) PID() int { return p.up.Process.Pid }
 // Crash ends `ocx up` with SIGKILL.
 func (p *Project) Crash() { Kill(p.up) }
 
+// Log returns what the project's servers and daemons have logged.
+func (p *Project) Log() string {
+	log, _ := os.ReadFile(filepath.Join(p.Home, "log")) // There is none until one has started.
+	return string(log)
+}
+
+// AwaitLog waits until the log holds part.
+func (p *Project) AwaitLog(part string) {
+	p.t.Helper()
+	WaitFor(p.t, part+" in the log", func() bool { return strings.Contains(p.Log(), part) })
+}
+
 // reportRaces fails the test if a program that was built with -race has logged one.
 func (p *Project) reportRaces() {
 	logs, _ := filepath.Glob(filepath.Join(p.Home, "*/runs/*/watcher.log")) // The pattern is sound.
@@ -119,8 +131,7 @@ func (p *Project) reportRaces() {
 func (p *Project) clean() {
 	p.reportRaces()
 	if p.t.Failed() {
-		log, _ := os.ReadFile(filepath.Join(p.Home, "log"))
-		p.t.Logf("the log of ocx:\n%s", log)
+		p.t.Logf("the log of ocx:\n%s", p.Log())
 	}
 	// Only this project's watchers name its folder, and each takes its run with it.
 	WaitFor(p.t, "the project's processes to end", func() bool {
@@ -221,6 +232,9 @@ func (p *Project) Write(name, content string) string {
 	p.t.Helper()
 	path := filepath.Join(p.Home, name)
 	Must(p.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	// A child that another test forked meanwhile would hold the file open, and so keep it from being run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	Must(p.t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }

@@ -22,11 +22,8 @@ const EnvironmentWords = "What this project needs in order to build. A pattern g
 // It does so if the project has no such page, or if the page is still its own text and there is a new
 // file to draft from. Otherwise it starts no program, and returns nil.
 func DraftEnvironment(ctx context.Context, call *tool.Call, r *record.Record, admin, node string) (*toolchain.Draft, error) {
-	page, err := r.Page(ctx, protocol.EnvironmentPage)
-	if err != nil {
-		return nil, err
-	}
-	if ours, err := r.Vault.Shipped(ctx, page.Hash); err != nil || page.Hash != "" && !ours {
+	page, ours, err := ownPage(ctx, r, protocol.EnvironmentPage)
+	if err != nil || !ours {
 		return nil, err
 	}
 	top, err := trunk(ctx, r.Repo)
@@ -47,20 +44,7 @@ func DraftEnvironment(ctx context.Context, call *tool.Call, r *record.Record, ad
 	if err != nil {
 		return nil, err
 	}
-	version, err := r.NewVersion(ctx, sender, protocol.EnvironmentPage, text)
-	if err != nil {
-		return nil, err
-	}
-	parcel, err := r.Check(ctx, sender, version)
-	if err != nil {
-		return nil, err
-	}
-	return &draft, call.Change("save a draft of "+protocol.EnvironmentPage, func() error {
-		if err := r.Vault.Ship(ctx, parcel.Hash()); err != nil {
-			return err
-		}
-		return r.Push(ctx, sender, parcel)
-	})
+	return &draft, ship(ctx, call, r, sender, "save a draft of "+protocol.EnvironmentPage, map[string]string{protocol.EnvironmentPage: text})
 }
 
 func draftedFrom(file string) string { return "- Drafted from `" + file + "`.\n" }

@@ -18,33 +18,46 @@ func Install(ctx context.Context, call *tool.Call, r *record.Record, admin autho
 	if err != nil {
 		return nil, err
 	}
+	due := map[string]string{}
+	for name, text := range shipped {
+		page, ours, err := ownPage(ctx, r, name)
+		if err != nil {
+			return nil, err
+		}
+		if ours && page.Text != text {
+			due[name] = text
+		}
+	}
+	if len(due) == 0 {
+		return nil, nil
+	}
+	return slices.Sorted(maps.Keys(due)), ship(ctx, call, r, admin, "save the shipped patterns that are missing or out of date", due)
+}
+
+// ownPage returns a page, and whether OCX may write it: it is missing, or its last version came from [ship].
+func ownPage(ctx context.Context, r *record.Record, name string) (page record.Page, ours bool, err error) {
+	if page, err = r.Page(ctx, name); err != nil || page.Hash == "" {
+		return page, err == nil, err
+	}
+	ours, err = r.Vault.Shipped(ctx, page.Hash)
+	return page, ours, err
+}
+
+// ship saves texts as the pages that they are named after, and notes each version as OCX's own.
+func ship(ctx context.Context, call *tool.Call, r *record.Record, admin authority.Sender, what string, texts map[string]string) error {
 	var parcels []record.Parcel
-	for _, name := range slices.Sorted(maps.Keys(shipped)) {
-		page, err := r.Page(ctx, name)
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		version, err := r.NewVersion(ctx, admin, name, texts[name])
 		if err != nil {
-			return nil, err
-		}
-		ours, err := r.Vault.Shipped(ctx, page.Hash)
-		if err != nil {
-			return nil, err
-		}
-		if page.Hash != "" && (!ours || page.Text == shipped[name]) {
-			continue
-		}
-		version, err := r.NewVersion(ctx, admin, name, shipped[name])
-		if err != nil {
-			return nil, err
+			return err
 		}
 		parcel, err := r.Check(ctx, admin, version)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		parcels, saved = append(parcels, parcel), append(saved, name)
+		parcels = append(parcels, parcel)
 	}
-	if len(saved) == 0 {
-		return nil, nil
-	}
-	return saved, call.Change("save the shipped patterns that are missing or out of date", func() error {
+	return call.Change(what, func() error {
 		for _, p := range parcels {
 			if err := r.Vault.Ship(ctx, p.Hash()); err != nil {
 				return err

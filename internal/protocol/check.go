@@ -166,36 +166,3 @@ func (s Step) checkKeys() error {
 	}
 	return oneOf("remove_on", s.RemoveOn, "saved")
 }
-
-func (s *Sandbox) check() error {
-	if s == nil {
-		return nil
-	}
-	paths := slices.Concat(s.ReadOnly, s.ReadWrite, []string{s.Proc, s.Dev, s.Tmp, s.WorkspaceAt})
-	for _, f := range s.CreatedFiles {
-		if f.At == "" {
-			return errors.New("sandbox.created_files: each needs at")
-		}
-		paths = append(paths, f.At)
-	}
-	for _, p := range paths {
-		if p != "" && !strings.HasPrefix(p, "/") && !strings.HasPrefix(p, "$$") {
-			return fmt.Errorf("sandbox: write the path %q in full, from / or from a variable", p)
-		}
-	}
-	for _, host := range s.Network.Allow {
-		if err := CheckHost(host); err != nil {
-			return at("sandbox.network.allow", err)
-		}
-	}
-	return nil
-}
-
-// CheckHost checks one entry of an allow-list.
-func CheckHost(entry string) error {
-	host := strings.TrimPrefix(entry, "*.")
-	if u, err := url.Parse("//" + host); entry != "*" && (err != nil || u.Host != host || u.Hostname() == "" || strings.Contains(host, "*")) {
-		return fmt.Errorf(`%q is no host; write one such as "example.com" or "*.example.org:443"`, entry)
-	}
-	return nil
-}

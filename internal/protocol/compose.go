@@ -3,10 +3,12 @@ package protocol
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 )
 
-// Compose returns r with the layers that a pattern's page gives it. It parses the page, merges in the
-// environment if the page asks for that, applies each PATH=JSON of sets, chooses and checks.
+// Compose returns r with the layers that a pattern's page gives it. It parses the page, merges in what it
+// asks for of the environment, applies each PATH=JSON of sets, chooses and checks.
 //
 // It is the one way from a pattern to a run, so whoever composes the same inputs again gets the same
 // layers. Environment is called only if it is needed, so a broken one stops no other pattern, and its
@@ -16,12 +18,12 @@ func (r Run) Compose(page string, environment func() (Environment, error), sets 
 	if err != nil {
 		return r, err
 	}
-	if r.Layers = pattern.Layers; r.Environment {
+	if r.Layers = pattern.Layers; r.NeedsEnvironment() {
 		e, err := environment()
 		if err != nil {
 			return r, err
 		}
-		r.Layers = r.Merge(e)
+		r.Layers = r.Merge(r.partOf(e))
 	}
 	for _, set := range sets {
 		if err := r.Set(set); err != nil {
@@ -35,4 +37,20 @@ func (r Run) Compose(page string, environment func() (Environment, error), sets 
 		return r, err
 	}
 	return r, r.Check()
+}
+
+// NeedsEnvironment reports whether l asks for any of the project's environment.
+func (l Layers) NeedsEnvironment() bool {
+	services := slices.Collect(maps.Values(l.Process.Services))
+	return l.Environment || slices.ContainsFunc(services, func(s Service) bool { return s.URLFromEnvironment })
+}
+
+// partOf returns as much of e as l asks for.
+func (l Layers) partOf(e Environment) Environment {
+	if l.Environment {
+		return e
+	}
+	urls := maps.Clone(e.Services)
+	maps.DeleteFunc(urls, func(name, _ string) bool { return !l.Process.Services[name].URLFromEnvironment })
+	return Environment{Services: urls}
 }

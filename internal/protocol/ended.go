@@ -3,7 +3,6 @@ package protocol
 import (
 	"fmt"
 	"strings"
-	"unicode"
 )
 
 // Outcome is how a run ended.
@@ -44,26 +43,6 @@ type Ended struct {
 type SharedFile struct {
 	Name string `json:"name"`
 	Hash string `json:"hash"`
-}
-
-// Usage is what calls to one model cost, in tokens.
-type Usage struct {
-	Model      string `json:"model,omitempty"`
-	Calls      int64  `json:"calls"`
-	Unmetered  int64  `json:"unmetered,omitempty" doc:"how many of the calls gave no count"`
-	Input      int64  `json:"input" doc:"input that was not read from a cache"`
-	Output     int64  `json:"output"`
-	CacheRead  int64  `json:"cache_read,omitempty"`
-	CacheWrite int64  `json:"cache_write,omitempty"`
-}
-
-// Tokens is what counts toward a limit. Cache reads do not: they repeat input that has been counted.
-func (u Usage) Tokens() int64 { return u.Input + u.CacheWrite + u.Output }
-
-// Add returns the sum of u and v, under u's model.
-func (u Usage) Add(v Usage) Usage {
-	return Usage{u.Model, u.Calls + v.Calls, u.Unmetered + v.Unmetered, u.Input + v.Input,
-		u.Output + v.Output, u.CacheRead + v.CacheRead, u.CacheWrite + v.CacheWrite}
 }
 
 // Output is the kept ends of what a program wrote.
@@ -143,37 +122,4 @@ func OutputIn(words string) Output {
 		return b.String()
 	}
 	return Output{Stdout: section(stdoutLabel), Stderr: section(stderrLabel)}
-}
-
-const indent = "    "
-
-// Quote returns text as an indented Markdown block. Unlike a fence, an indent has no closing mark
-// for the text to imitate, so nothing in it can become markup or a message.
-func Quote(text string) string {
-	return indent + strings.ReplaceAll(strings.TrimSuffix(Printable(text), "\n"), "\n", "\n"+indent)
-}
-
-// Printable returns text as valid UTF-8 whose only control characters are newline and tab.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\r':
-			return '\n'
-		case unicode.IsControl(r) && r != '\n' && r != '\t':
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n"))
-}
-
-// Inline returns text on one line, with Markdown's marks escaped.
-func Inline(text string) string {
-	var b strings.Builder
-	for _, r := range strings.Join(strings.Fields(Printable(text)), " ") {
-		if strings.ContainsRune("\\`*_[]<>&", r) {
-			b.WriteByte('\\')
-		}
-		b.WriteRune(r)
-	}
-	return b.String()
 }

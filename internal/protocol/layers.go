@@ -60,32 +60,6 @@ type Step struct {
 	FromTrunk []string `json:"from_trunk,omitempty" doc:"files or folders to write as trunk has them, whatever the check-in holds"`
 }
 
-// Sandbox says what a run can see and reach. A nil list is the default; an empty one is none.
-type Sandbox struct {
-	UID               *int          `json:"uid,omitempty"`
-	GID               *int          `json:"gid,omitempty"`
-	Proc              string        `json:"proc,omitempty"`
-	Dev               string        `json:"dev,omitempty"`
-	Tmp               string        `json:"tmp,omitempty"`
-	LinuxCapabilities []string      `json:"linux_capabilities,omitempty" v1:"capabilities"`
-	ReadOnly          []string      `json:"read_only,omitzero"`
-	ReadWrite         []string      `json:"read_write,omitzero"`
-	Programs          []string      `json:"programs,omitempty"`
-	Homes             []string      `json:"homes,omitempty"`
-	CreatedFiles      []CreatedFile `json:"created_files,omitempty" v1:"files"`
-	WorkspaceAt       string        `json:"workspace_at,omitempty"`
-	Network           Network       `json:"network,omitzero"`
-	Nested            *bool         `json:"nested,omitempty"`
-	IsolateTerminal   *bool         `json:"isolate_terminal,omitempty" v1:"own_session" doc:"accepted; it always holds"`
-	EndsWithParent    *bool         `json:"ends_with_parent,omitempty" v1:"ends_with_node" doc:"accepted; it always holds"`
-}
-
-// CreatedFile is a file that exists only in the sandbox.
-type CreatedFile struct {
-	At   string `json:"at"`
-	Text string `json:"text"`
-}
-
 // Limits bound a run. Zero means the default, which for most is no limit.
 type Limits struct {
 	Wall               Duration `json:"wall,omitempty"`
@@ -147,6 +121,8 @@ type Service struct {
 	Meter   string            `json:"meter,omitempty" doc:"anthropic, openai or ollama"`
 	Check   string            `json:"check,omitempty" doc:"a path to GET, to try the service's secrets"`
 	Paths   []string          `json:"paths,omitempty" doc:"the only paths below url that the run may call; by default, all"`
+
+	URLFromEnvironment bool `json:"url_from_environment,omitempty" doc:"take the environment's URL for it, even if the pattern takes nothing else from there"`
 }
 
 // Steps returns the workspace's steps. The first is always its directory.

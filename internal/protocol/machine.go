@@ -52,11 +52,10 @@ func (d Disk) Trouble() string {
 	return ""
 }
 
-// Roughly writes a number of bytes to about three digits.
-func Roughly(bytes int64) string {
-	size, unit := float64(bytes), ""
-	for i := 0; i < len(sizeUnits) && size >= 1000; i++ {
-		size, unit = size/1024, sizeUnits[i:i+1]
-	}
-	return fmt.Sprintf("%.3g%s", size, unit)
+// CacheOwner is what keeps one set of caches apart from the others on a machine.
+type CacheOwner struct {
+	Project string `json:"project" doc:"Fossil's project code"`
+	Node    string `json:"node"`
+	Key     string `json:"key" doc:"the pattern page or the sender"`
+	User    string `json:"user,omitempty" doc:"the process user, if the run names one"`
 }

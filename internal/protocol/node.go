@@ -1,16 +1,17 @@
 package protocol
 
-import (
-	"bytes"
-	"time"
-)
+import "time"
 
-// NodeVersion is the version of the calls in this file. It is part of their route, so that a node
-// and a server that do not fit can say so.
+// NodeVersion is the version of the calls in this file, with all the types that they carry.
+// It is part of their route, so that a node and a server that do not fit can say so.
 const NodeVersion = 1
 
-// LongPoll is how long the server holds a call that has nothing to tell.
+// LongPoll is how long the server may be silent on a call that has nothing to tell.
 const LongPoll = 50 * time.Second
+
+// Reuse is how long a client keeps an idle connection for its next call. A server that is leaving waits
+// longer than that before it closes one, since a call that crosses the closing cannot safely be repeated.
+const Reuse = 250 * time.Millisecond
 
 // WorkRequest asks for a node's open runs, as soon as they differ from those last seen.
 type WorkRequest struct {
@@ -89,13 +90,7 @@ type Grant struct {
 	ThrowawayCaches bool   `json:"throwaway_caches,omitempty"` // it gets copies, so that what it writes feeds no other run
 }
 
-// Spent is the tokens that a run used before this attempt.
-type Spent struct {
-	Total int64 `json:"total"`
-	Today int64 `json:"today"` // since midnight UTC
-}
-
-// Orders is what a watcher must do. The call returns when there is something, or after LongPoll.
+// Orders is what a watcher must do. The call returns when there is something. It may also return with nothing.
 type Orders struct {
 	Asked *Asked `json:"asked,omitempty"` // end the run, and report Asked.Ended()
 	Limit string `json:"limit,omitempty"` // end the run, as having reached this limit
@@ -104,7 +99,7 @@ type Orders struct {
 	Summonses []Summons `json:"summonses,omitempty"` // viewers who wait; each is told of once
 }
 
-// FeedRequest asks for a session's next deliveries. It returns when there are any, or after LongPoll.
+// FeedRequest asks for a session's next deliveries. It returns when there are any. It may also return with none.
 type FeedRequest struct {
 	Attempt
 	After     string `json:"after,omitempty"`      // the ID of the last line given; absent for the run itself
@@ -116,50 +111,6 @@ type FeedRequest struct {
 // Feed is a bounded number of deliveries, in order.
 type Feed struct {
 	Deliveries []Delivery `json:"deliveries"`
-}
-
-// Cause is what a delivery comes from, as the loop guards count it.
-type Cause string
-
-// The causes. A person resets turns_without_person, and a run adds to it. Both count toward
-// deliveries_per_hour. An event, such as another run's end, counts toward neither; nor does a tick of
-// the clock, which the watcher makes itself.
-const (
-	FromPerson Cause = "person"
-	FromRun    Cause = "run"
-	FromEvent  Cause = "event"
-	FromClock  Cause = "clock"
-)
-
-// Delivery is one line for a session's input.
-type Delivery struct {
-	ID          string  `json:"id"`
-	Line        string  `json:"line"` // without its newline
-	Cause       Cause   `json:"cause"`
-	PersonAhead bool    `json:"person_ahead,omitempty"` // a person posted later, so turns_without_person does not hold it
-	Control     Control `json:"control,omitempty"`
-}
-
-// RunLine returns the first line of every run's input.
-func RunLine(run, objective string) string {
-	return line(struct {
-		Run       string `json:"run"`
-		Objective string `json:"objective"`
-	}{run, objective})
-}
-
-// PostLine returns the line that gives a session a post.
-func PostLine(post, from, text string) string {
-	return line(struct {
-		Post string `json:"post"`
-		From string `json:"from"`
-		Text string `json:"text"`
-	}{post, from, text})
-}
-
-// line escapes @, because some agents read the file that @/a/path names, even inside a JSON string.
-func line(v any) string {
-	return string(bytes.ReplaceAll(marshal(v), []byte("@"), []byte(`\u0040`)))
 }
 
 // Report is something a watcher has to put on the record. It has one of Reply, Note and Ended.

@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
-
-	"ocx/internal/textfile"
 )
 
 // PatternPrefix begins the name of every wiki page that holds a pattern.
@@ -28,56 +25,6 @@ func ParsePattern(page string) (Pattern, error) {
 	var err error
 	p.Words, err = parsePage(page, &p.Layers)
 	return p, err
-}
-
-// parsePage decodes a page's JSON into v, and returns the words before it.
-func parsePage(page string, v any) (string, error) {
-	if len(page) > MaxPattern {
-		return "", fmt.Errorf("it is larger than the limit of %s", Size(MaxPattern))
-	}
-	if err := textfile.Check(page); err != nil {
-		return "", err
-	}
-	words, block, line, err := lastJSONBlock(textfile.Clean(page))
-	if err != nil {
-		return "", err
-	}
-	return strings.TrimSpace(words), decodeWritten([]byte(block), line, v)
-}
-
-// lastJSONBlock returns the last block fenced as json, the words before it, and its first line's number.
-func lastJSONBlock(page string) (words, block string, line int, err error) {
-	if strings.HasPrefix(strings.TrimSpace(page), "{") {
-		return "", page, 1, nil
-	}
-	lines := strings.Split(page, "\n")
-	for i := 0; i < len(lines); i++ {
-		opening := strings.TrimSpace(lines[i])
-		if !strings.HasPrefix(opening, "```") && !strings.HasPrefix(opening, "~~~") {
-			continue
-		}
-		info := strings.TrimLeft(opening, opening[:1])
-		fence := opening[:len(opening)-len(info)]
-		length := slices.IndexFunc(lines[i+1:], func(l string) bool {
-			l = strings.TrimSpace(l)
-			return strings.HasPrefix(l, fence) && strings.Trim(l, fence[:1]) == ""
-		})
-		isJSON := strings.EqualFold(strings.TrimSpace(info), "json")
-		if isJSON && length < 0 {
-			return "", "", 0, fmt.Errorf("line %d: the json block is never closed; end it with a line of %s", i+1, fence)
-		}
-		if isJSON {
-			words, block, line = strings.Join(lines[:i], "\n"), strings.Join(lines[i+1:i+1+length], "\n"), i+2
-		}
-		i += 1 + length
-	}
-	if line == 0 && strings.Contains(page, "\r```") {
-		return "", "", 0, errors.New("its lines end in CR alone; save it with LF or CRLF")
-	}
-	if line == 0 {
-		return "", "", 0, errors.New("it holds no JSON; put it between a line of ```json and a line of ```")
-	}
-	return words, block, line, nil
 }
 
 // ParseRun reads the body of a run message of either version, and checks it.

@@ -74,6 +74,7 @@ func TestWhatIsWrongIsNamed(t *testing.T) {
 		`sandbox.network={"alow":[]}`:                           `did you mean "allow"`,
 		`sandbox.network={"allow":["https://example.com"]}`:     "is no host",
 		`sandbox.read_only=["usr"]`:                             "in full",
+		`sandbox.tmp=$$workspace$$/tmp`:                         "with no variable",
 		`process.hears=["*"]`:                                   "for a session",
 		`process.reply=stdout`:                                  "password",
 		`process.keep.stdout_when=allways`:                      `did you mean "always"`,

@@ -19,9 +19,6 @@ type RSenders struct {
 	Limits   Limits   `json:"limits,omitzero" doc:"caps, which also fill in the limits that a run leaves out, except processors and gpus"`
 }
 
-// RSendersVersion is the newest format of that file.
-const RSendersVersion = 1
-
 // Caps returns the node's caps, with the defaults for those that it does not set.
 func (r RSenders) Caps() Limits {
 	l := r.Limits

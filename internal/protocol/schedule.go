@@ -105,10 +105,3 @@ func (t Timetable) Due(since, now time.Time) (due time.Time) {
 	}
 	return due
 }
-
-// TickLine returns the line that gives a session a tick.
-func TickLine(at time.Time) string {
-	return line(struct {
-		Tick string `json:"tick"`
-	}{at.UTC().Format(time.RFC3339)})
-}

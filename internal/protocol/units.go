@@ -3,6 +3,7 @@ package protocol
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -73,34 +74,11 @@ func (s Size) String() string {
 	return strconv.FormatInt(int64(s), 10) + unit
 }
 
-// Network is false (the gate only), true (the host's network), or {"allow": hosts}.
-type Network struct {
-	Host  bool
-	Allow []string // "example.com" or "*.example.org:443", reached through the gate
-}
-
-type allowList struct {
-	Allow []string `json:"allow"`
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (n *Network) UnmarshalJSON(raw []byte) error {
-	if json.Unmarshal(raw, &n.Host) == nil {
-		return nil
+// Roughly writes a number of bytes to about three digits.
+func Roughly(bytes int64) string {
+	size, unit := float64(bytes), ""
+	for i := 0; i < len(sizeUnits) && size >= 999.5; i++ { // which would round to four digits
+		size, unit = size/1024, sizeUnits[i:i+1]
 	}
-	var list allowList
-	if raw[0] != '{' {
-		return errors.New(`write true, false or {"allow":["example.com"]}`)
-	}
-	err := decodeStrictly(raw, &list)
-	n.Allow = list.Allow
-	return err
-}
-
-// MarshalJSON implements json.Marshaler.
-func (n Network) MarshalJSON() ([]byte, error) {
-	if n.Host || len(n.Allow) == 0 {
-		return json.Marshal(n.Host)
-	}
-	return json.Marshal(allowList{n.Allow})
+	return fmt.Sprintf("%.3g%s", size, unit)
 }

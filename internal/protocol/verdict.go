@@ -59,26 +59,6 @@ func ReadVerdict(value string) (word, note, against string) {
 	return word, strings.TrimSpace(note[min(1, len(note)):]), against
 }
 
-// CheckinLine returns the line that gives a session a check-in.
-func CheckinLine(checkin, branch, from, comment string) string {
-	return line(struct {
-		Checkin string `json:"checkin"`
-		Branch  string `json:"branch"`
-		From    string `json:"from"`
-		Comment string `json:"comment"`
-	}{checkin, branch, from, comment})
-}
-
-// VerdictLine returns the line that tells a session that a check-in of its own has failed.
-func VerdictLine(tag, checkin, from, text string) string {
-	return line(struct {
-		Verdict string `json:"verdict"`
-		Checkin string `json:"checkin"`
-		From    string `json:"from"`
-		Text    string `json:"text"`
-	}{tag, checkin, from, text})
-}
-
 // TakesFromTrunk reports whether a files step writes trunk's version of the named file.
 func (s Step) TakesFromTrunk(name string) bool {
 	for _, taken := range s.FromTrunk {

@@ -50,11 +50,7 @@ func (r *Record) Claim(ctx context.Context, node string, claim protocol.Claim) (
 	}
 	grant, err := r.grant(ctx, run, claim, "")
 	if kind := tool.KindOf(err); run.State.Claimable() && (kind == tool.Invalid || kind == tool.Refused || kind == tool.NotFound) {
-		why := err.Error()
-		if fix := tool.FixOf(err); fix != "" {
-			why += "\nTo mend it: " + fix
-		}
-		_, err := r.End(ctx, run, protocol.Ended{Outcome: protocol.Refused, Why: why}, protocol.Output{})
+		_, err := r.End(ctx, run, protocol.Ended{Outcome: protocol.Refused, Why: tool.Explain(err)}, protocol.Output{})
 		return protocol.Grant{}, cmp.Or(err, notOffered(run))
 	} else if err != nil {
 		return protocol.Grant{}, err

@@ -14,9 +14,14 @@ func (r *Record) Environment(ctx context.Context) (protocol.Environment, error) 
 	if err != nil {
 		return protocol.Environment{}, err
 	}
-	e, err := protocol.ParseEnvironment(page.Text)
+	return EnvironmentIn(page.Text)
+}
+
+// EnvironmentIn returns the environment that a saved version of its page holds.
+func EnvironmentIn(page string) (protocol.Environment, error) {
+	e, err := protocol.ParseEnvironment(page)
 	if err != nil {
-		return protocol.Environment{}, tool.Errorf(tool.Invalid, "an admin must mend the wiki page %s: %w", page.Name, err)
+		return protocol.Environment{}, tool.Errorf(tool.Invalid, "an admin must mend the wiki page %s: %w", protocol.EnvironmentPage, err)
 	}
 	return e, nil
 }

@@ -1,10 +1,9 @@
 package record
 
 import (
+	"cmp"
 	"context"
-	"errors"
 
-	"ocx/internal/authority"
 	"ocx/internal/protocol"
 	"ocx/internal/store"
 )
@@ -14,72 +13,6 @@ const (
 	feedLines = 32
 	feedBytes = 1 << 20
 )
-
-// deliver gives a post to each session that hears it, and notes each that owes a person an explanation.
-func (x *indexer) deliver(ctx context.Context, p Post) error {
-	runs, err := x.audience(ctx, p)
-	if err == nil {
-		runs, err = x.inEarshot(ctx, runs, p.Sender.Run)
-	}
-	if err != nil {
-		return err
-	}
-	person, sessions := p.Sender.Party == authority.Person, 0
-	for _, run := range runs {
-		if !run.Session {
-			continue
-		}
-		sessions++
-		if run.Hash != p.Answers && !run.hears(p.Sender) {
-			if person {
-				err = errors.Join(err, x.noteUnheard(ctx, run, p))
-			}
-			continue
-		}
-		err = errors.Join(err, x.give(ctx, run, p.Seq, p.Hash, p.cause()))
-		if person && run.State.Lost {
-			run.State = run.State.OnResume(p.Time)
-			err = errors.Join(err, x.saveRun(ctx, run))
-		}
-	}
-	if err != nil || !person || sessions > 0 {
-		return err
-	}
-	// Of the sessions that are over, only the newest answers, and only while none has taken its place.
-	over, err := x.runs(ctx, `WHERE place = ? AND open = 0 AND run ->> 'session' ORDER BY seq DESC LIMIT 1`, p.Place.ID)
-	if len(over) == 0 {
-		return err
-	}
-	return x.noteUnheard(ctx, over[0], p)
-}
-
-// deliverEnd gives a run's final `ended` to the sessions with `ends`: those beside it, and its parent.
-// The next holder of its seat is not among them.
-func (x *indexer) deliverEnd(ctx context.Context, run Run, ended Post) error {
-	listeners, err := x.runs(ctx, `WHERE (place = ? AND open = 1) OR (hash = ? AND open = 1)`, run.Place.ID, run.Sender.Run)
-	if err == nil {
-		listeners, err = x.inEarshot(ctx, listeners, run.Hash)
-	}
-	for _, l := range listeners {
-		if l.Session && l.Ends && (l.Seat.Name == "" || l.Seat.Name != run.Seat.Name) {
-			err = errors.Join(err, x.give(ctx, l, ended.Seq, ended.Hash, protocol.FromEvent))
-		}
-	}
-	return err
-}
-
-func (x *indexer) give(ctx context.Context, run Run, seq int64, hash string, cause protocol.Cause) error {
-	if run.Replaced {
-		return nil
-	}
-	x.touched[run.Hash] = true
-	return store.Exec(ctx, x.db, `INSERT OR IGNORE INTO delivery VALUES (?, ?, ?, ?)`, run.Hash, seq, hash, cause)
-}
-
-func (x *indexer) noteUnheard(ctx context.Context, run Run, p Post) error {
-	x.touched[anyDue] = true
-	return store.Exec(ctx, x.db, `INSERT INTO unheard VALUES (?, ?, ?)`, run.Hash, p.Hash, run.State.Phase == protocol.Over)
-}
 
 // Feed waits for a session's next deliveries.
 func (r *Record) Feed(ctx context.Context, node string, req protocol.FeedRequest) (protocol.Feed, error) {
@@ -95,7 +28,7 @@ func (r *Record) Feed(ctx context.Context, node string, req protocol.FeedRequest
 		return r.interruption(ctx, run, after)
 	}
 	var next []protocol.Delivery
-	err = r.waits.until(ctx, req.Run, protocol.LongPoll, func() (_ bool, err error) {
+	err = r.waits.hold(ctx, req.Run, never, func() (_ bool, err error) {
 		next, err = store.Rows(ctx, r.index, func(d *protocol.Delivery) []any { return []any{&d.ID, &d.Cause, &d.PersonAhead} }, `
 			SELECT hash, cause, seq < coalesce((SELECT max(seq) FROM delivery WHERE run = ?1 AND cause = 'person'), 0)
 			FROM delivery WHERE run = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3`, req.Run, after, feedLines)
@@ -113,6 +46,23 @@ func (r *Record) Feed(ctx context.Context, node string, req protocol.FeedRequest
 		feed.Deliveries, size = next[:i+1], size+len(next[i].Line)
 	}
 	return feed, err
+}
+
+// cursor returns the place, in a run's deliveries, of the one with that hash. One that is not among
+// them was lost in a restore, so the session has had all that the backup held.
+// It is never before the place that its seat has reached: a node that the seat has come back to knows an older one.
+func (r *Record) cursor(ctx context.Context, run, hash string) (int64, error) {
+	earlier, err := r.givenBefore(ctx, run)
+	if hash = cmp.Or(hash, earlier); hash == "" || err != nil {
+		return 0, err
+	}
+	seq, err := store.One[int64](ctx, r.index, `SELECT max(seq, coalesce((SELECT seq FROM delivery WHERE run = ?1 AND hash = ?3), 0))
+		FROM delivery WHERE run = ?1 AND hash = ?2`, run, hash, earlier)
+	if seq != 0 || err != nil {
+		return seq, err
+	}
+	restored, err := r.Vault.Restored(ctx)
+	return restored.Seq, err
 }
 
 // fill gives a delivery its line and its control.

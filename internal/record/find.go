@@ -54,3 +54,16 @@ func (r *Record) resolve(ctx context.Context, what, name, query string) (string,
 	}
 	return found[0], nil
 }
+
+// RunNear returns the run that a post's thread is about. An open run goes before one that is over;
+// after that, the post's own goes before the newest.
+func (r *Record) RunNear(ctx context.Context, p Post) (Run, error) {
+	runs, err := r.view().runs(ctx, `WHERE place = ? ORDER BY open DESC, hash = ? DESC, seq DESC LIMIT 1`, p.Place.ID, p.Hash)
+	if err != nil {
+		return Run{}, err
+	}
+	if len(runs) == 0 {
+		return Run{}, tool.Errorf(tool.NotFound, "no run has been sent where %s is", protocol.Short(p.Hash))
+	}
+	return runs[0], nil
+}

@@ -20,7 +20,7 @@ func controlOf(s authority.Sender, m protocol.Message) protocol.Control {
 // interruption waits for the first delivery after a place in the feed that interrupts. It has no line:
 // it comes again in its turn.
 func (r *Record) interruption(ctx context.Context, run Run, after int64) (feed protocol.Feed, err error) {
-	err = r.waits.until(ctx, run.Hash, protocol.LongPoll, func() (bool, error) {
+	err = r.waits.hold(ctx, run.Hash, never, func() (bool, error) {
 		urgent, err := store.Rows(ctx, r.index, func(d *protocol.Delivery) []any { return []any{&d.ID, &d.Cause} }, `
 			SELECT delivery.hash, cause FROM delivery JOIN post USING (seq)
 			WHERE run = ? AND seq > ? AND post ->> 'control' = ? ORDER BY seq LIMIT ?`, run.Hash, after, protocol.Interrupt, feedLines)

@@ -30,11 +30,7 @@ type Landing struct {
 // CheckLanding is the write door for a check-in whose first parent is trunk's tip, and for the new
 // files that it lists. It gives the check-in its author and date, and changes nothing.
 func (r *Record) CheckLanding(ctx context.Context, s authority.Sender, checkin *artifact.Artifact, files []fossil.Blob) (Landing, error) {
-	content, err := r.Repo.Content(ctx, checkin.Parents[0])
-	if err != nil {
-		return Landing{}, err
-	}
-	parent, err := artifact.Parse(artifact.Unsigned(content))
+	parent, err := r.Repo.Manifest(ctx, checkin.Parents[0])
 	if err != nil {
 		return Landing{}, err
 	}

@@ -74,7 +74,9 @@ func (x *indexer) notePrograms(ctx context.Context, names []string, seq int64) (
 func (x *indexer) notePattern(ctx context.Context, p Page, text string, seq int64) error {
 	if strings.HasPrefix(p.Name, "bot/") && authority.Vouches(p.Sender, p.Name) {
 		var bot struct{ Programs []string }
-		_ = json.Unmarshal([]byte(strings.Trim(strings.TrimPrefix(text, "```json"), "`\r\n")), &bot) // A broken page names none.
+		if block, err := protocol.PageJSON(text); err == nil {
+			_ = json.Unmarshal([]byte(block), &bot) // A broken page names none.
+		}
 		return x.notePrograms(ctx, bot.Programs, seq)
 	}
 	if !p.Sender.Admin() || !strings.HasPrefix(p.Name, protocol.PatternPrefix) {

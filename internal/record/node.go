@@ -26,6 +26,25 @@ func (r *Record) heldBy(ctx context.Context, node string, a protocol.Attempt) (R
 	return run, nil
 }
 
+// running is heldBy, for an attempt that must be running.
+func (r *Record) running(ctx context.Context, node string, a protocol.Attempt) (Run, error) {
+	run, err := r.heldBy(ctx, node, a)
+	if err == nil && !run.runningAs(a) {
+		err = notRunning(run)
+	}
+	return run, err
+}
+
+// Holds returns an error unless a node is running that attempt, on that machine.
+func (r *Record) Holds(ctx context.Context, node string, a protocol.Attempt) error {
+	_, err := r.running(ctx, node, a)
+	return err
+}
+
+func notRunning(run Run) error {
+	return tool.Errorf(tool.Conflict, "run %s is not running", protocol.Short(run.Hash))
+}
+
 // begun is heldBy, once the `started` of any early claim is on the record. A report can overtake the call "begin".
 func (r *Record) begun(ctx context.Context, node string, a protocol.Attempt) (Run, error) {
 	run, err := r.heldBy(ctx, node, a)
@@ -48,18 +67,24 @@ func (run Run) runningAs(a protocol.Attempt) bool {
 
 // Orders waits until a running attempt has to end, or is summoned.
 func (r *Record) Orders(ctx context.Context, node string, a protocol.Attempt) (orders protocol.Orders, err error) {
-	if run, err := r.heldBy(ctx, node, a); err == nil && run.runningAs(a) {
+	if r.Holds(ctx, node, a) == nil {
 		if err := r.Vault.Hear(ctx, node, a.Clone, time.Now()); err != nil {
 			return orders, err
 		}
 	}
-	err = r.waits.until(ctx, a.Run, protocol.LongPoll, func() (bool, error) {
-		run, err := r.heldBy(ctx, node, a)
-		if kind := tool.KindOf(err); kind != "" && kind != tool.NotFound && kind != tool.Conflict {
+	who := poller{node, a}
+	stale, done := r.polls.open(who)
+	defer done()
+	err = r.waits.hold(ctx, a.Run, func() bool { return r.polls.callOn(who) }, func() (bool, error) {
+		run, err := r.running(ctx, node, a)
+		if kind := tool.KindOf(err); kind == tool.NotFound || kind == tool.Conflict {
+			orders.Gone = true
+			return true, nil
+		} else if err != nil {
 			return false, err
 		}
-		if orders.Gone = err != nil || !run.runningAs(a); orders.Gone {
-			return true, nil
+		if stale() {
+			return true, nil // A summons is given once, and would be lost.
 		}
 		if spared, err := r.inGrace(ctx, run); spared || err != nil {
 			return false, err
@@ -100,7 +125,7 @@ func (r *Record) Report(ctx context.Context, node string, report protocol.Report
 	case report.Ended != nil && report.Number < run.State.Attempt:
 		return protocol.Reported{Post: run.State.Ended}, nil
 	case !run.runningAs(report.Attempt) && !declines:
-		return protocol.Reported{}, tool.Errorf(tool.Conflict, "run %s is not running", protocol.Short(run.Hash))
+		return protocol.Reported{}, notRunning(run)
 	case report.Ended != nil:
 		if err = r.spend(ctx, run, report.Attempt, report.Ended.Usage); err == nil {
 			written, err = r.End(ctx, run, *report.Ended, report.Output)

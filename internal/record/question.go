@@ -121,13 +121,6 @@ func (x *indexer) decide(ctx context.Context, p *Post, d protocol.Decision) erro
 	return x.saveQuestion(ctx, q)
 }
 
-// audience returns the open runs that could be given a post: those where it is, and the one that it
-// answers. The holder of a standing seat is among them even when it is over.
-func (v view) audience(ctx context.Context, p Post) ([]Run, error) {
-	return v.runs(ctx, `WHERE (place = ? AND (open OR run ->> 'restart' AND run -> 'seat' NOT NULL) OR hash = ? AND open)
-		AND run -> 'replaced' IS NULL ORDER BY seq`, p.Place.ID, p.Answers)
-}
-
 func (x *indexer) saveQuestion(ctx context.Context, q Question) error {
 	return store.Exec(ctx, x.db, `REPLACE INTO question VALUES (?, ?, ?, ?)`, q.Seq, q.Hash, q.For, store.JSON{V: q})
 }

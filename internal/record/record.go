@@ -42,6 +42,7 @@ type Record struct {
 	index     *store.DB
 	pusher    pusher
 	waits     waits
+	polls     polls
 	summonses summonses
 	redactors redactors
 

@@ -1,13 +1,11 @@
 package record
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
 
 	"ocx/internal/fossil"
-	"ocx/internal/store"
 	"ocx/internal/vault"
 )
 
@@ -88,21 +86,4 @@ func (r *Record) gone(ctx context.Context) func(string) (bool, error) {
 		received, err := r.Repo.Received(ctx, hash)
 		return !received && err == nil, err
 	}
-}
-
-// cursor returns the place, in a run's deliveries, of the one with that hash. One that is not among
-// them was lost in a restore, so the session has had all that the backup held.
-// It is never before the place that its seat has reached: a node that the seat has come back to knows an older one.
-func (r *Record) cursor(ctx context.Context, run, hash string) (int64, error) {
-	earlier, err := r.givenBefore(ctx, run)
-	if hash = cmp.Or(hash, earlier); hash == "" || err != nil {
-		return 0, err
-	}
-	seq, err := store.One[int64](ctx, r.index, `SELECT max(seq, coalesce((SELECT seq FROM delivery WHERE run = ?1 AND hash = ?3), 0))
-		FROM delivery WHERE run = ?1 AND hash = ?2`, run, hash, earlier)
-	if seq != 0 || err != nil {
-		return seq, err
-	}
-	restored, err := r.Vault.Restored(ctx)
-	return restored.Seq, err
 }

@@ -7,7 +7,6 @@ import (
 	"ocx/internal/authority"
 	"ocx/internal/protocol"
 	"ocx/internal/store"
-	"ocx/internal/tool"
 )
 
 // Screen asks about the screen that a run is blocked on, in its node's name. It returns the first
@@ -18,7 +17,7 @@ func (r *Record) Screen(ctx context.Context, node string, req protocol.ScreenReq
 	case err != nil:
 		return answer, err
 	case !run.runningAs(req.Attempt):
-		return answer, tool.Errorf(tool.Conflict, "run %s is not running", protocol.Short(run.Hash))
+		return answer, notRunning(run)
 	case req.Closing != "":
 		return answer, r.closeScreens(ctx, run, req.Closing)
 	}

@@ -39,12 +39,9 @@ func (r *Record) Share(ctx context.Context, node string, a protocol.Attempt, nam
 }
 
 func (r *Record) mayShare(ctx context.Context, node string, a protocol.Attempt, name string) error {
-	run, err := r.heldBy(ctx, node, a)
+	run, err := r.running(ctx, node, a)
 	if err != nil {
 		return err
-	}
-	if !run.runningAs(a) {
-		return tool.Errorf(tool.Conflict, "run %s is not running", protocol.Short(run.Hash))
 	}
 	spec, err := r.Spec(ctx, run)
 	if err != nil {

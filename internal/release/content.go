@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"ocx/internal/protocol"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -96,7 +97,7 @@ func Gather(name, program string, fetch func(file string) ([]byte, error)) (Rele
 }
 
 func parseGate(text []byte) (string, error) {
-	line := strings.TrimSpace(tool.CleanText(string(text)))
+	line := strings.TrimSpace(textfile.Clean(string(text)))
 	rest, green := strings.CutPrefix(line, "green at ")
 	switch when, _, _ := strings.Cut(rest, ": "); {
 	case !green:
@@ -110,7 +111,7 @@ func parseGate(text []byte) (string, error) {
 // parseInventory returns the hash of each file, by name.
 func parseInventory(text []byte) (map[string]string, error) {
 	hashes := map[string]string{}
-	for line := range strings.Lines(tool.CleanText(string(text))) {
+	for line := range strings.Lines(textfile.Clean(string(text))) {
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}

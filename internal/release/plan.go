@@ -21,7 +21,6 @@ import (
 const PlanFile = "ocx-release.json"
 
 const (
-	planVersion    = 1
 	planExample    = `{"version": 1, "releases": [{"name": "NAME", "checks": ["make test"], "build": "make", "file": "bin/NAME"}]}`
 	defaultTimeout = protocol.Duration(time.Hour)
 )
@@ -57,15 +56,12 @@ func ReadPlan(top, name string) (Plan, error) {
 }
 
 func parsePlans(text string) ([]Plan, error) {
-	file := struct {
-		Version  int    `json:"version,omitempty"`
+	var file struct {
 		Releases []Plan `json:"releases"`
-	}{Version: planVersion}
+	}
 	switch err := protocol.DecodeFile(text, &file); {
 	case err != nil:
 		return nil, err
-	case file.Version != planVersion:
-		return nil, fmt.Errorf("it has version %d, and this OCX knows only version %d", file.Version, planVersion)
 	case len(file.Releases) == 0:
 		return nil, errors.New(`it lists no "releases"`)
 	}

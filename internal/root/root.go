@@ -62,6 +62,12 @@ func (d Dir) Make() error {
 	return WriteFile(d.join("format"), fmt.Appendln(nil, format))
 }
 
+// Check refuses a root that a newer OCX laid out, and changes nothing.
+func (d Dir) Check() error {
+	_, err := d.checkFormat()
+	return err
+}
+
 // checkFormat reports whether the root says which format it has.
 func (d Dir) checkFormat() (marked bool, err error) {
 	path := d.join("format")
@@ -107,5 +113,15 @@ func (d Dir) Releases() string { return d.join("releases") }
 
 // Login is the credentials file that is used when nothing names another.
 func (d Dir) Login() string { return d.join("login.json") }
+
+// Logins returns the credentials files that the root keeps for a role, such as "node", or for any with
+// "*". Each project has a folder of them.
+func (d Dir) Logins(role string) []string {
+	files, _ := fs.Glob(os.DirFS(d.Credentials()), "*/"+role+".json") // It fails only for a bad pattern.
+	for i, file := range files {
+		files[i] = filepath.Join(d.Credentials(), file)
+	}
+	return files
+}
 
 func (d Dir) join(name string) string { return filepath.Join(string(d), name) }

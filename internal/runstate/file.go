@@ -2,6 +2,7 @@ package runstate
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 
@@ -19,6 +20,8 @@ type stored[T any] struct {
 	Data    T   `json:"data"`
 }
 
+var errDamaged = errors.New("damaged")
+
 // Load returns the record. One that is missing, or that a power cut left empty, is the zero T.
 func (f File[T]) Load() (T, error) {
 	var none T
@@ -31,7 +34,7 @@ func (f File[T]) Load() (T, error) {
 	case s.Version > version:
 		return none, fmt.Errorf("%s has version %d, and this OCX knows only version %d; upgrade OCX", f, s.Version, version)
 	case err != nil:
-		return none, fmt.Errorf("%s is damaged (%w); delete it", f, err)
+		return none, fmt.Errorf("%s is %w (%w); delete it", f, errDamaged, err)
 	}
 	return s.Data, nil
 }

@@ -62,10 +62,16 @@ func (l Log) Tail(from int64, size int) string {
 	if start == from {
 		return string(data)
 	}
+	data, start = fromWholeCharacter(data, start)
+	return LeftOut(start-from) + string(data)
+}
+
+// fromWholeCharacter drops what is left of a character that was cut, from data that starts at an offset.
+func fromWholeCharacter(data []byte, start int64) ([]byte, int64) {
 	for i := 1; i < utf8.UTFMax && len(data) > 0 && !utf8.RuneStart(data[0]); i++ {
 		data, start = data[1:], start+1
 	}
-	return LeftOut(start-from) + string(data)
+	return data, start
 }
 
 // LeftOut returns the line that stands for output that is not shown.
@@ -107,8 +113,9 @@ func (l Log) part(from int64, size int) (data []byte, start int64) {
 // from. It says so if that leaves anything out, and returns how far the reader has then come.
 func (l Log) Text(seen, from int64, size int) (text string, next int64) {
 	data, start := l.part(from, size)
-	for i := 1; start > seen && i < utf8.UTFMax && len(data) > 0 && !utf8.RuneStart(data[0]); i++ {
-		data, start = data[1:], start+1
+	if start > seen {
+		data, start = fromWholeCharacter(data, start)
+		text = LeftOut(start - seen)
 	}
 	for i := len(data) - 1; i >= max(len(data)-utf8.UTFMax, 0); i-- {
 		if utf8.RuneStart(data[i]) {
@@ -117,9 +124,6 @@ func (l Log) Text(seen, from int64, size int) (text string, next int64) {
 			}
 			break
 		}
-	}
-	if start > seen {
-		text = LeftOut(start - seen)
 	}
 	return text + string(data), start + int64(len(data))
 }

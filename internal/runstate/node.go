@@ -3,11 +3,7 @@ package runstate
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/hex"
-	"errors"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -19,7 +15,7 @@ import (
 // making it if there is none.
 func CloneCode(ctx context.Context, dir root.Dir) (string, error) {
 	file := cloneFile(dir)
-	lock, err := Lock(ctx, filepath.Join(dir.Runs(), "clone.lock"))
+	lock, err := root.Lock(ctx, filepath.Join(dir.Runs(), "clone.lock"), root.Exclusive)
 	if err != nil {
 		return "", err
 	}
@@ -32,6 +28,13 @@ func CloneCode(ctx context.Context, dir root.Dir) (string, error) {
 	rand.Read(random)
 	code = hex.EncodeToString(random)
 	return code, file.Save(code)
+}
+
+// IsNode reports whether a daemon has ever used a root.
+func IsNode(dir root.Dir) bool { return cloneFile(dir).Exists() }
+
+func cloneFile(dir root.Dir) File[string] {
+	return File[string](filepath.Join(dir.Runs(), "clone.json"))
 }
 
 // Nodes are the logins of the root's latest daemon.
@@ -55,63 +58,15 @@ func RingBell(dir root.Dir) bool {
 	return true
 }
 
-// ReleasePrefix starts the name of each folder that [InstallRelease] makes.
-const ReleasePrefix = "running-"
+func drainPath(dir root.Dir) string { return filepath.Join(dir.Settings(), "draining") }
 
-// InstallRelease returns a folder that holds this executable as ocx and ocx2. Runs keep theirs when
-// the executable is rebuilt or upgraded.
-func InstallRelease(dir root.Dir) (string, error) {
-	path, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return "", err
-	}
-	id := sha256.Sum256(fmt.Appendln(nil, path, info.Size(), info.ModTime().UnixNano()))
-	release := filepath.Join(dir.Releases(), ReleasePrefix+hex.EncodeToString(id[:6]))
-	if exists(release) {
-		return release, nil
-	}
-	draft, err := os.MkdirTemp(dir.Releases(), ReleasePrefix+"draft-")
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(draft)
-	// A sandbox of a root node is another user to the host, so all must be able to run it.
-	if installed := filepath.Join(draft, "ocx"); info.Mode()&0o005 != 0o005 || os.Link(path, installed) != nil {
-		err = copyProgram(path, installed)
-	}
-	if err = errors.Join(err, os.Symlink("ocx", filepath.Join(draft, "ocx2")), os.Symlink("ocx", filepath.Join(draft, "git")), os.Chmod(draft, 0o755)); err == nil {
-		err = os.Rename(draft, release)
-	}
-	if err != nil && !exists(release) {
-		return "", fmt.Errorf("installing OCX for runs: %w", err)
-	}
-	return release, nil
-}
+// Draining reports whether the node has been told to take no more runs.
+func Draining(dir root.Dir) bool { return exists(drainPath(dir)) }
 
-func copyProgram(from, to string) error {
-	// A child forked meanwhile would hold the copy open for writing, and so keep it from being run.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	source, err := os.Open(from)
-	if err != nil {
-		return err
+// SetDraining tells the node to take no more runs, or to take them again. That outlasts a reboot.
+func SetDraining(dir root.Dir, on bool) error {
+	if on {
+		return root.WriteFile(drainPath(dir), nil)
 	}
-	defer source.Close()
-	target, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Chmod(0o755), target.Sync(), target.Close())
-}
-
-// IsNode reports whether a daemon has ever used a root.
-func IsNode(dir root.Dir) bool { return cloneFile(dir).Exists() }
-
-func cloneFile(dir root.Dir) File[string] {
-	return File[string](filepath.Join(dir.Runs(), "clone.json"))
+	return unlessMissing(os.Remove(drainPath(dir)))
 }

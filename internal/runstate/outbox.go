@@ -2,6 +2,7 @@ package runstate
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -44,10 +45,7 @@ func (o Outbox) Flush(ctx context.Context, server *client.Client, log *slog.Logg
 		return err
 	}
 	for _, n := range numbers {
-		// One report that cannot be read must not hold back the `ended` for ever.
-		if report, err := o.file(n).Load(); err != nil {
-			log.Error("dropping a report", "why", err)
-		} else if err := Folder(o).Send(ctx, server, log, report); err != nil {
+		if err := o.send(ctx, server, log, n); err != nil {
 			return err
 		}
 		if err := o.file(n).Remove(); err != nil {
@@ -55,6 +53,22 @@ func (o Outbox) Flush(ctx context.Context, server *client.Client, log *slog.Logg
 		}
 	}
 	return nil
+}
+
+// send waits until a report can be read. It gives up only a damaged one, which would hold back the `ended` for ever.
+func (o Outbox) send(ctx context.Context, server *client.Client, log *slog.Logger, n int64) error {
+	report, err := retry.Do(ctx, log, "read a report", func() (*protocol.Report, error) {
+		report, err := o.file(n).Load()
+		if errors.Is(err, errDamaged) {
+			log.Error("dropping a report", "why", err)
+			return nil, nil
+		}
+		return &report, err
+	})
+	if err != nil || report == nil {
+		return err
+	}
+	return Folder(o).Send(ctx, server, log, *report)
 }
 
 // Send is [Send] for a report of an attempt that started here, which a restored server may have forgotten.

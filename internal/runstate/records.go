@@ -73,3 +73,6 @@ type Workspace struct {
 
 	Kept string `json:"kept,omitempty"` // why it is still here; set once the run is over
 }
+
+// Open reports whether there is a workspace that has been neither removed nor kept.
+func (w Workspace) Open() bool { return w.Path != "" && w.Kept == "" }

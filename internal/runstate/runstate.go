@@ -57,8 +57,8 @@ func (f Folder) Path(name string) string { return filepath.Join(string(f), name)
 // Exists reports whether the node has any file of the run.
 func (f Folder) Exists() bool { return exists(string(f)) }
 
-// Lock takes the lock that keeps a run to one watcher, or fails with [ErrLocked].
-func (f Folder) Lock() (*os.File, error) { return TryLock(f.Path("lock")) }
+// Lock takes the lock that keeps a run to one watcher, or fails with [root.ErrLocked].
+func (f Folder) Lock() (*os.File, error) { return root.TryLock(f.Path("lock"), root.Exclusive) }
 
 // WatcherLog returns the file that gets the watcher's own messages.
 func (f Folder) WatcherLog() string { return f.Path("watcher.log") }
@@ -116,7 +116,7 @@ func (f Folder) Assignment() File[Assignment] { return File[Assignment](f.Path("
 // Claim is how far the run's latest attempt came.
 func (f Folder) Claim() File[Claim] { return File[Claim](f.Path("claim.json")) }
 
-// Ending is the stop mark.
+// Ending is how the run's latest attempt ends, from the moment that is known.
 func (f Folder) Ending() File[Ending] { return File[Ending](f.Path("ending.json")) }
 
 // Cursor is a session's place in its deliveries.

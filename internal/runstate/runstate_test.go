@@ -1,7 +1,6 @@
 package runstate
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -76,27 +75,6 @@ func TestSettings(t *testing.T) {
 			t.Errorf("%q gave %v, want %q and a fix", content, err, want)
 		}
 	}
-}
-
-func TestLocks(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "lock")
-	reader, err := LockShared(t.Context(), path)
-	must(t, err)
-	other, err := LockShared(t.Context(), path)
-	must(t, err)
-	other.Close()
-	if _, err := TryLock(path); !errors.Is(err, ErrLocked) {
-		t.Fatalf("TryLock beside a reader gave %v", err)
-	}
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	if _, err := Lock(ctx, path); !errors.Is(err, context.Canceled) {
-		t.Fatalf("a cancelled wait gave %v", err)
-	}
-	reader.Close()
-	writer, err := Lock(t.Context(), path)
-	must(t, err)
-	writer.Close()
 }
 
 func TestCloneCodeLasts(t *testing.T) {

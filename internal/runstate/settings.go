@@ -40,13 +40,18 @@ func LoadSettings(dir root.Dir) (Settings, error) {
 	defaults := Settings{Slots: 4 * runtime.NumCPU(), HostUID: DefaultHostUID, Namespaces: true}
 	defaults.Logs, defaults.Caches, defaults.KeptWorkspaces, defaults.MinFree = 512<<20, 20<<30, 20<<30, 512<<20
 	path, settings := filepath.Join(dir.Settings(), "node.json"), defaults
-	file := struct {
-		Version int `json:"version"`
-		*Settings
-	}{Settings: &settings}
-	err := loadWritten(path, &file)
-	if err = cmp.Or(err, checkVersion(file.Version, version), settings.check()); err != nil {
+	err := loadWritten(path, &settings)
+	if err = cmp.Or(err, settings.check()); err != nil {
 		return defaults, tool.Errorf(tool.Setup, "%s: %w", path, err).WithFix(`write it like {"slots": 8}, or delete it to have the defaults`)
+	}
+	return settings, nil
+}
+
+// LoadRSenders reads what the node allows an isolated run. With no file, that is the default.
+func LoadRSenders(dir root.Dir) (settings protocol.RSenders, err error) {
+	path := filepath.Join(dir.Settings(), "r-senders.json")
+	if err := loadWritten(path, &settings); err != nil {
+		return settings, tool.Errorf(tool.Setup, "%s: %w", filepath.Base(path), err).WithFix("mend %s, or delete it to have the defaults", tool.Quote(path))
 	}
 	return settings, nil
 }
@@ -69,13 +74,6 @@ func loadWritten(path string, into any) error {
 		return err
 	}
 	return protocol.DecodeFile(string(data), into)
-}
-
-func checkVersion(written, known int) error {
-	if written > known {
-		return fmt.Errorf("it has version %d, and this OCX knows only version %d", written, known)
-	}
-	return nil
 }
 
 func (s Settings) check() error {

@@ -58,7 +58,7 @@ func enqueue(ctx context.Context, queue string) (slot *Slot, ahead []*os.File, e
 	if err := os.MkdirAll(queue, 0o700); err != nil {
 		return nil, nil, err
 	}
-	lock, err := Lock(ctx, queue+".lock")
+	lock, err := root.Lock(ctx, queue+".lock", root.Exclusive)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,9 +1,7 @@
 package runstate
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 )
@@ -13,7 +11,7 @@ const socketName = "terminal.sock"
 // Listen opens the socket by which people reach the run's terminals. Only the holder of the run's
 // lock may call it. The folder's mode keeps other accounts out.
 func (f Folder) Listen() (listener net.Listener, err error) {
-	if err := os.Remove(f.Path(socketName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := unlessMissing(os.Remove(f.Path(socketName))); err != nil {
 		return nil, err
 	}
 	err = f.atSocket(func(address *net.UnixAddr) error {

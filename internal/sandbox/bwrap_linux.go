@@ -101,6 +101,10 @@ func (l *layout) isolate(o *options) {
 }
 
 func (l *layout) mount(o *options, binds []Bind, sized bool) {
+	// These come before any mount or link, so none can lead a write to the host.
+	for _, file := range l.written {
+		o.add("--perms", "0444", "--file", o.pass(memoryFile(file.Text)), file.At)
+	}
 	// A bind of the root goes under the private folders, and all others on top.
 	for _, bind := range binds {
 		if bind.Target == "/" {

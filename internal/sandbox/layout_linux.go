@@ -17,6 +17,8 @@ import (
 type layout struct {
 	Spec
 	user *syscall.Credential // nil unless the caller is root
+	// written are the files that need no mount. They have left Binds and Files.
+	written []File
 	// executable is a path from which to bind init, or empty if it must be copied.
 	executable string
 	// mustStage has a root caller stage binds even if none needs it.
@@ -55,8 +57,11 @@ func newLayout(spec Spec) (*layout, error) {
 	}
 	l.dropShownLinks()
 
-	targets := []string{l.Proc, l.Dev, l.Tmp}
-	for _, file := range l.Files {
+	targets := append([]string{l.Proc, l.Dev, l.Tmp}, l.Devices...)
+	for i, file := range l.Files {
+		if slices.ContainsFunc(l.Files[:i], func(f File) bool { return f.At == file.At }) {
+			return nil, fmt.Errorf("two files are to be made at %s in the sandbox; leave one out", file.At)
+		}
 		targets = append(targets, file.At)
 	}
 	for _, bind := range l.Binds {
@@ -65,6 +70,7 @@ func newLayout(spec Spec) (*layout, error) {
 	if err := checkPaths(targets...); err != nil {
 		return nil, err
 	}
+	l.avoidMounts(targets, spec.Binds)
 	return l, l.refuseLinks(targets)
 }
 

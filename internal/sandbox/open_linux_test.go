@@ -43,6 +43,24 @@ func TestFileSystem(t *testing.T) {
 	}
 }
 
+func TestFilesAreAlikeWithOrWithoutAMount(t *testing.T) {
+	dir := workspace(t)
+	spec := testSpec(Bind{Source: dir, Target: "/w"}, Bind{Source: write(dir+"/ours", "ours ", 0o644), Target: "/etc/services", ReadOnly: true})
+	spec.Files = []File{{"/etc/alone", "alone "}, {"/w/over", "over "}, {"/tmp/over", "tmp "}, {"/etc/nsswitch.conf", "made "}}
+	box := open(t, spec)
+	const files = "/etc/alone /w/over /tmp/over /etc/services /etc/nsswitch.conf"
+	wantOutput(t, box, shell("cat "+files), "alone over tmp ours made")
+	wantOutput(t, box, shell("cat /etc/os-release"), strings.TrimSpace(string(must(os.ReadFile("/etc/os-release")))))
+	wantOutput(t, box, shell(`exec 2>&-; for f in /etc/os-release `+files+`; do chmod u+w $f || mv $f $f.moved && echo $f; done`), "")
+	wantOutput(t, box, shell(`cut -d' ' -f5 /proc/self/mountinfo | grep -xE '/etc/(alone|os-release|hosts)'`), "/etc/hosts")
+	if left := must(os.ReadFile(dir + "/over")); len(left) > 0 {
+		t.Errorf("%q was written on the host", left)
+	}
+	if _, copied := readPublic(write(dir+"/private", "secret", 0o640)); copied {
+		t.Error("a file that not all may read would be copied")
+	}
+}
+
 func owner(path string) int { return int(must(os.Stat(path)).Sys().(*syscall.Stat_t).Uid) }
 
 func TestBindOfTheRoot(t *testing.T) {
@@ -83,6 +101,7 @@ func TestBadSpecIsRefusedByName(t *testing.T) {
 	}
 	for want, spec := range map[string]Spec{
 		dir + "/absent":                  testSpec(Bind{Source: dir + "/absent"}),
+		"two files are to be made at /a": {HostUID: hostUID, Files: []File{{"/a", "1"}, {"/a", "2"}}},
 		`"relative"`:                     testSpec(Bind{Source: "relative"}),
 		"hold no NUL":                    testSpec(Bind{Source: dir, Target: "/w\x00--share-net"}),
 		"holds a NUL":                    withCapability("CAP_KILL\x00--share-net"),

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"ocx/internal/sandbox/system"
 )
 
 // maxLinks is how many links Linux follows in one path.
@@ -36,7 +38,7 @@ func Programs(names []string, path string) (binds []Bind, dirs []string, err err
 			return nil, nil, err
 		}
 	}
-	covered := systemFolders()
+	covered := system.Folders()
 	for _, source := range slices.Sorted(maps.Keys(f.binds)) { // a folder sorts before what is in it
 		if !slices.ContainsFunc(covered, func(dir string) bool { return within(dir, source) }) {
 			covered, binds = append(covered, source), append(binds, f.binds[source])

@@ -30,6 +30,8 @@ import (
 	"errors"
 	"os"
 	"time"
+
+	"ocx/internal/sandbox/system"
 )
 
 // ErrNoSandbox marks a failure that is the host's and not the Spec's. The
@@ -81,7 +83,8 @@ type Spec struct {
 }
 
 // A Bind shows a file or folder of the host inside a box. When the caller is
-// root, Source may lie in folders that HostUID cannot enter.
+// root, Source may lie in folders that HostUID cannot enter. A read-only one of
+// [system.Tables] may be shown as a copy.
 type Bind struct {
 	Source   string
 	Target   string // where programs see it; empty means at Source
@@ -99,20 +102,14 @@ type Bind struct {
 // A File is made inside a box and exists nowhere else.
 type File struct{ At, Text string }
 
-// System returns optional, read-only binds of the host's programs, libraries,
-// and those files of /etc that they need and that hold no secret.
+// System returns an optional, read-only bind of each of [system.Paths].
 func System() []Bind {
 	var binds []Bind
-	for _, path := range append(systemFolders(),
-		"/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/terminfo",
-		"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf",
-	) {
+	for _, path := range system.Paths() {
 		binds = append(binds, Bind{Source: path, ReadOnly: true, Optional: true})
 	}
 	return binds
 }
-
-func systemFolders() []string { return []string{"/usr", "/bin", "/sbin", "/lib", "/lib64"} }
 
 // A Command is a program to start in a box, in a session of its own.
 type Command struct {

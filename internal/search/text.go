@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/yuin/goldmark"
-	goldhtml "github.com/yuin/goldmark/renderer/html"
+	"github.com/yuin/goldmark/v2/parser"
+	goldhtml "github.com/yuin/goldmark/v2/renderer/html"
 
 	"ocx/internal/fossil"
 	"ocx/internal/protocol"
@@ -67,9 +67,10 @@ func appendStrings(to []string, value any) []string {
 }
 
 var (
+	markdownParser = sync.OnceValue(func() parser.Parser { return parser.New() })
 	// Raw HTML is let through for the sake of the words in it; its tags go with the rest.
-	markdown = sync.OnceValue(func() goldmark.Markdown { return goldmark.New(goldmark.WithRendererOptions(goldhtml.WithUnsafe())) })
-	// The extension that reads tables would slow every start of the program.
+	markdownRenderer = sync.OnceValue(func() goldhtml.Renderer { return goldhtml.New(goldhtml.WithUnsafe()) })
+	// The extension that reads tables fills up short rows, so a short text could swell to gigabytes.
 	tableRow  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\|.*`) })
 	inlineTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)</?(a|b|i|em|strong|code|del|span)(\s[^<>]*)?>`) })
 	otherTag  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)<!--.*?-->|</?[a-zA-Z][^<>]*>`) })
@@ -86,7 +87,8 @@ func plain(p fossil.Passage) string {
 		page = p.Text
 	case "text/x-markdown":
 		var out strings.Builder
-		_ = markdown().Convert([]byte(tableRow().ReplaceAllStringFunc(textfile.Clean(p.Text), cells)), &out) // Only writing can fail, and not to memory.
+		source := []byte(tableRow().ReplaceAllStringFunc(textfile.Clean(p.Text), cells))
+		_ = markdownRenderer().Render(&out, source, markdownParser().Parse(source)) // Only writing can fail, and not to memory.
 		page = out.String()
 	default:
 		page = wikiLink().ReplaceAllString(p.Text, "$1")

@@ -1,20 +1,13 @@
 package server
 
 import (
-	"bytes"
-	"crypto/rand"
 	"io"
 	"maps"
-	"mime"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"ocx/internal/apps"
-	"ocx/internal/fossil"
 	"ocx/internal/protocol"
-	"ocx/internal/record"
 	"ocx/internal/release"
 	"ocx/internal/tool"
 )
@@ -60,7 +53,7 @@ func (s *Server) answerAsApp(w http.ResponseWriter, r *http.Request) error {
 		s.log.Info("an app wrote to its standard error", "app", app.Name, "text", string(reply.Errors[:min(len(reply.Errors), 2000)]))
 	}
 	if err == nil {
-		err = s.skin(r, &reply)
+		err = s.dressApp(r, &reply)
 	}
 	if err != nil {
 		return err
@@ -102,51 +95,4 @@ func (s *Server) appRequest(r *http.Request) (req apps.Request, err error) {
 		return req, tool.Errorf(tool.Invalid, "the request's body is cut short, or larger than the limit of %s", protocol.Size(apps.MaxBody))
 	}
 	return req, nil
-}
-
-// asGet returns a request from the same sender that has no body.
-func asGet(r *http.Request) *http.Request {
-	get := r.Clone(r.Context())
-	get.Method, get.Body, get.ContentLength = http.MethodGet, http.NoBody, 0
-	return get
-}
-
-// skin has Fossil render a reply that asks for the repository's skin, as it does by itself for a CGI.
-func (s *Server) skin(r *http.Request, reply *apps.Reply) error {
-	media, _, _ := mime.ParseMediaType(reply.Header.Get("Content-Type"))
-	ending := map[string]string{"text/x-markdown": ".md", "text/x-fossil-wiki": ".wiki"}[media]
-	if start, _, _ := bytes.Cut(bytes.TrimSpace(reply.Body), []byte(">")); media == "text/html" &&
-		bytes.HasPrefix(start, []byte("<div")) && bytes.Contains(start, []byte("fossil-doc")) {
-		ending = ".html"
-	}
-	if _, underFossil := extensionOf(r); underFossil || ending == "" {
-		return nil
-	}
-	folder, page := filepath.Join(record.Folder(s.record.Repo.Path), "skin-"+rand.Text()), "page"+ending
-	if err := os.Mkdir(folder, 0o700); err != nil {
-		return err
-	}
-	defer os.RemoveAll(folder)
-	if err := os.WriteFile(filepath.Join(folder, page), reply.Body, 0o600); err != nil {
-		return err
-	}
-	ask, skinned := asGet(r), newReply()
-	ask.URL.Path, ask.URL.RawPath, ask.URL.RawQuery = "/ext/"+page, "", ""
-	ask.Header = http.Header{"Cookie": r.Header.Values("Cookie")}
-	s.record.Repo.Handler(fossil.WebOptions{ExtRoot: folder}).ServeHTTP(skinned, ask)
-	if skinned.status != http.StatusOK { // Fossil has something else to say, such as that the site needs https.
-		reply.Status = skinned.status
-	}
-	skinned.header.Del("Content-Length")
-	reply.Header, reply.Body = skinned.header, skinned.Bytes()
-	return nil
-}
-
-// failPlainly answers with an error in words, where the caller expects no tool's answer.
-func (s *Server) failPlainly(w http.ResponseWriter, r *http.Request, err error) {
-	kind := tool.KindOf(err)
-	if kind == tool.Internal && r.Context().Err() == nil {
-		s.log.Error("a request failed", "path", r.URL.Path, "why", err)
-	}
-	http.Error(w, strings.TrimSpace("OCX: "+err.Error()+"\n"+tool.FixOf(err)), kind.Status())
 }

@@ -15,9 +15,8 @@ import (
 // admit catches the record up, and returns who a request comes from.
 func (s *Server) admit(r *http.Request) (tool.Caller, error) {
 	ctx, repo := r.Context(), s.record.Repo
-	// A browser adds its cookie, or a password it remembers, to a request that another site forged.
-	if http.NewCrossOriginProtection().Check(r) != nil {
-		return tool.Caller{}, tool.Errorf(tool.Refused, "a page of another site may not call this server")
+	if err := checkOrigin(r); err != nil {
+		return tool.Caller{}, err
 	}
 	if err := s.record.CatchUp(ctx); err != nil {
 		return tool.Caller{}, err

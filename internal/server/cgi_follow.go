@@ -20,7 +20,7 @@ const (
 )
 
 // serveAlone answers one request where no server runs between requests. So it settles the record
-// before and after, and while the call waits it does what [Server.Serve] does in the background.
+// before and after, and while the call waits it does what a server does between requests.
 func (s *Server) serveAlone(w http.ResponseWriter, r *http.Request) {
 	s.settle(r.Context())
 	ctx, cancel := context.WithCancel(r.Context())

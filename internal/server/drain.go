@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"ocx/internal/protocol"
 	"ocx/internal/tool"
 )
 
@@ -14,9 +15,9 @@ const (
 	// grace bounds the wait for calls under way. Whoever connects meanwhile waits as long.
 	grace = 10 * time.Second
 
-	// A request may be on its way over a connection that is this new, or was in use this lately.
-	firstRequest = 2 * time.Second
-	nextRequest  = 100 * time.Millisecond
+	// A request may be on its way over a connection that is this new, or was in use this lately. Our own
+	// clients hang up well before, which ends the wait.
+	nextRequest = 8 * protocol.Reuse
 )
 
 // A drain lets a server stop without dropping a request. [http.Server.Shutdown] would drop one that
@@ -45,12 +46,10 @@ func (d *drain) track(conn net.Conn, state http.ConnState) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	switch state {
-	case http.StateNew:
-		d.until[conn] = time.Now().Add(firstRequest)
+	case http.StateNew, http.StateIdle:
+		d.until[conn] = time.Now().Add(nextRequest)
 	case http.StateActive:
 		d.until[conn] = time.Time{}
-	case http.StateIdle:
-		d.until[conn] = time.Now().Add(nextRequest)
 	default:
 		delete(d.until, conn)
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"ocx/internal/client"
 	"ocx/internal/tool"
 )
 
@@ -67,5 +68,29 @@ func TestDrainFinishesCallsAndCutsWaits(t *testing.T) {
 	expect("/late", http.StatusOK, true)
 	if d.wait(); d.busy() {
 		t.Error("it waits on idle connections")
+	}
+}
+
+func TestDrainOutlastsOurClientsUseOfAConnection(t *testing.T) {
+	d := &drain{leaving: t.Context(), until: map[net.Conn]time.Time{}}
+	web := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"ok": true, "tool": "whence", "result": %q}`, r.RemoteAddr)
+	}))
+	web.Config.ConnState = d.track
+	web.Start()
+	defer web.Close()
+	c, err := client.New(client.Credentials{Server: web.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	whence := func() (address string) {
+		if err := c.Call(t.Context(), "whence", nil, &address); err != nil {
+			t.Fatal(err)
+		}
+		return address
+	}
+	before := whence()
+	if d.wait(); whence() == before {
+		t.Error("a call went over a connection that the server was about to close")
 	}
 }

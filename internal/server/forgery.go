@@ -8,6 +8,15 @@ import (
 	"ocx/internal/tool"
 )
 
+// checkOrigin refuses a change that a page of another site asks for, to which a browser would add its
+// cookie, or a password that it remembers.
+func checkOrigin(r *http.Request) error {
+	if http.NewCrossOriginProtection().Check(r) != nil {
+		return tool.Errorf(tool.Refused, "a page of another site may not call this server")
+	}
+	return nil
+}
+
 // csrfToken returns what a form must hold to show that it came from one of our pages. It is tied to
 // the browser's login cookie, so it ends with that.
 func (s *Server) csrfToken(r *http.Request, login string) string {

@@ -95,10 +95,12 @@ func (f Front) Serve(ctx context.Context, l net.Listener) error {
 		s.keep(working, &background)
 	}
 	d := &drain{leaving: ctx, until: map[net.Conn]time.Time{}}
+	c := newCrowd(maxCrowd, f.Log)
 	web := &http.Server{
-		Handler:           d.handler(f.Handler()),
-		ConnState:         d.track,
+		Handler:           c.handler(d.handler(pacedAnswers(maxUnsent, f.Handler()))),
+		ConnState:         func(conn net.Conn, state http.ConnState) { c.track(conn, state); d.track(conn, state) },
 		BaseContext:       func(net.Listener) context.Context { return working },
+		MaxHeaderBytes:    maxHeader,
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       5 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(f.Log.Handler(), slog.LevelWarn),

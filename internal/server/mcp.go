@@ -27,7 +27,7 @@ func (s *Server) routeMCP() {
 			s.fail(w, r, "mcp", err)
 			return
 		}
-		call := &tool.Call{Caller: caller, Door: tool.DoorHTTP, URL: baseURL(r), Tools: s.tools, Env: s.record}
+		call := s.callOf(r, caller)
 		if connector {
 			call.Tools = slices.DeleteFunc(slices.Clone(s.tools), func(t *tool.Tool) bool { return !slices.Contains(oauth.ConnectorTools(), t.Name) })
 		}

@@ -58,8 +58,8 @@ func (s *Server) serveNext(w http.ResponseWriter, r *http.Request) {
 
 // next returns a Fossil whose /ext holds the staged OCX, and readies the request for it.
 func (s *Server) next(r *http.Request) (http.Handler, error) {
-	if http.NewCrossOriginProtection().Check(r) != nil {
-		return nil, tool.Errorf(tool.Refused, "a page of another site may not call this server")
+	if err := checkOrigin(r); err != nil {
+		return nil, err
 	}
 	caller, err := s.admit(asGet(r)) // A form's token is for the staged release to check.
 	if err == nil {

@@ -3,14 +3,17 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"strconv"
+	"time"
 
 	"ocx/internal/api"
 	"ocx/internal/client"
 	"ocx/internal/fossil/xfer"
 	"ocx/internal/protocol"
+	"ocx/internal/record"
 	"ocx/internal/runsync"
 	"ocx/internal/tool"
 )
@@ -41,25 +44,53 @@ func (s *Server) routeNodes() {
 
 // route serves one of the calls that a node makes.
 func route[In, Out any](s *Server, name string, answer func(ctx context.Context, node string, in In) (Out, error)) {
-	serve := func(w http.ResponseWriter, r *http.Request) (out Out, err error) {
+	serve := func(w *heldReply, r *http.Request) (out Out, err error) {
 		node, err := s.admitNode(r)
 		if err != nil {
 			return out, err
 		}
 		var in In
-		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxNodeCall)).Decode(&in); err != nil {
+		if err := json.NewDecoder(http.MaxBytesReader(w.ResponseWriter, r.Body, maxNodeCall)).Decode(&in); err != nil {
 			// A body cut short by a broken link must not look like a report that can never be taken.
 			return out, tool.Errorf(tool.Unavailable, "reading the call: %w", err)
 		}
-		return answer(r.Context(), node, in)
+		if _, underFossil := extensionOf(r); underFossil {
+			return answer(r.Context(), node, in) // Fossil passes nothing on before its CGI has ended.
+		}
+		if out, err = answer(record.Holding(r.Context(), w.beat), node, in); err == nil && w.begun {
+			_, err = s.admitNode(r) // Its login may have been taken away meanwhile.
+		}
+		return out, err
 	}
 	s.mux.HandleFunc("POST "+Path+"/"+client.NodeRoute(name), func(w http.ResponseWriter, r *http.Request) {
-		if out, err := serve(w, r); err != nil {
-			s.fail(w, r, name, err)
+		reply := &heldReply{ResponseWriter: w}
+		if out, err := serve(reply, r); err != nil {
+			s.fail(reply, r, name, err)
 		} else {
-			api.WriteResult(w, name, out)
+			api.WriteResult(reply, name, out)
 		}
 	})
+}
+
+// A heldReply can send spaces ahead of its JSON. That settles its status as 200, but a node reads only the JSON.
+type heldReply struct {
+	http.ResponseWriter
+	begun bool
+}
+
+func (w *heldReply) beat() error {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Accel-Buffering", "no") // for nginx
+	w.begun = true
+	_, err := io.WriteString(w, " ")
+	control := http.NewResponseController(w.ResponseWriter)
+	return errors.Join(err, control.Flush(), control.SetWriteDeadline(time.Time{}))
+}
+
+func (w *heldReply) WriteHeader(status int) {
+	if !w.begun {
+		w.ResponseWriter.WriteHeader(status)
+	}
 }
 
 // admitNode returns the login of the node that a request comes from.

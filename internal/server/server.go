@@ -1,15 +1,20 @@
 // Package server is the front door of a served repository.
 //
-// It answers three things itself, all under the path at which Fossil would run OCX as a CGI: tools
-// as JSON or as pages, the calls of nodes, and sign-in links. Every other request goes to Fossil.
+// Under the path at which Fossil would run OCX as a CGI, it answers tools as JSON or as pages, the calls
+// of nodes, live views, apps and sign-in links. Beside that it serves MCP with its OAuth, the git mirror,
+// metrics and the staged release. Every other request goes to Fossil.
 //
-// The package holds no rules. It finds out who is calling, and lets the record catch up first.
+// A [Front] puts servers on a socket, and [ServeCGI] has one answer a single request for a plain Fossil.
+//
+// The package holds no rules. It finds out who is calling, lets the record catch up first, and bounds
+// what callers can make it hold.
 package server
 
 import (
 	"context"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
 
 	"ocx/internal/api"
@@ -55,7 +60,7 @@ func New(r *record.Record, tools []*tool.Tool, log *slog.Logger) *Server {
 	s.routeGit()
 	s.routeMCP()
 	s.routeReleases()
-	s.door = fewLarge(s.mux)
+	s.door = fewBodies(s.mux)
 	return s
 }
 
@@ -81,13 +86,16 @@ func (s *Server) serveTool(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, name, err)
 		return
 	}
-	call := &tool.Call{Caller: caller, Door: tool.DoorHTTP, URL: baseURL(r), Tools: s.tools, Env: s.record}
-	answer := api.Answer(r, s.tools, name, call)
+	answer := api.Answer(r, s.tools, name, s.callOf(r, caller))
 	if !answer.OK && r.Context().Err() != nil {
 		s.fail(w, r, name, answer.Err())
 		return
 	}
 	api.Write(w, answer)
+}
+
+func (s *Server) callOf(r *http.Request, caller tool.Caller) *tool.Call {
+	return &tool.Call{Caller: caller, Door: tool.DoorHTTP, URL: baseURL(r), Tools: s.tools, Env: s.record}
 }
 
 // fail answers with an error. One that comes of the server's own shutdown is worth another try.
@@ -98,6 +106,15 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, name string, err e
 		s.log.Error("a call failed", "call", name, "why", err)
 	}
 	api.WriteError(w, name, err)
+}
+
+// failPlainly answers with an error in words, where the caller expects no tool's answer.
+func (s *Server) failPlainly(w http.ResponseWriter, r *http.Request, err error) {
+	kind := tool.KindOf(err)
+	if kind == tool.Internal && r.Context().Err() == nil {
+		s.log.Error("a request failed", "path", r.URL.Path, "why", err)
+	}
+	http.Error(w, strings.TrimSpace("OCX: "+err.Error()+"\n"+tool.FixOf(err)), kind.Status())
 }
 
 // baseURL returns the project's URL as the caller reached it.

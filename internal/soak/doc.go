@@ -12,5 +12,5 @@
 // The tests run in mount, pid and network namespaces of their own. So every process that they can
 // see is theirs, the disks that they fill are small and in memory, and nothing outlives them.
 //
-// A seed fixes the faults and each sender's dice, but not how the kernel interleaves them.
+// A seed fixes the dice of the faults and of each sender, but not how the kernel interleaves them.
 package soak

@@ -16,6 +16,7 @@ import (
 	"ocx/internal/record"
 	"ocx/internal/root"
 	"ocx/internal/runstate"
+	"ocx/internal/spare"
 )
 
 // evidence is all that the checks look at.
@@ -69,7 +70,7 @@ func (w *world) gather() evidence {
 		}
 		return !slices.ContainsFunc(e.runs, func(r *run) bool { return r.workspace && !r.kept })
 	})
-	within(time.Minute, func() bool {
+	within(spare.Life+time.Minute, func() bool { // The spares that the last work called for must go too.
 		e.strays = strays(w.hosts())
 		return len(e.strays) == 0
 	})

@@ -55,9 +55,9 @@ func (f fault) String() string {
 }
 
 // nextBurst draws up to six faults that overlap.
-func nextBurst(dice *rand.Rand) (burst []fault) {
+func nextBurst(dice *rand.Rand, from []harm) (burst []fault) {
 	var weighted []harm
-	for _, h := range harms {
+	for _, h := range from {
 		weighted = append(weighted, slices.Repeat([]harm{h}, h.weight)...)
 	}
 	for range 1 + dice.IntN(6) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -95,9 +96,16 @@ func (h *host) signal(signal syscall.Signal) bool {
 	return h.service != nil && h.service.Signal(signal) == nil
 }
 
-// watchers returns the live watchers of a node.
+// watchers returns the live watchers of a node. It leaves out their children, which have the same
+// command line from their fork until their exec.
 func (h *host) watchers() []int {
-	return ocxtest.Processes(" --root " + h.Root + " ")
+	alike := ocxtest.Processes(" --root " + h.Root + " ")
+	return only(alike, func(pid int) bool {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		return err == nil && !slices.ContainsFunc(alike, func(parent int) bool {
+			return bytes.Contains(status, fmt.Appendf(nil, "\nPPid:\t%d\n", parent))
+		})
+	})
 }
 
 // fossils returns the Fossil processes that are at work on the server's repository.

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"ocx/internal/ocxtest"
+	"ocx/internal/protocol"
 )
 
 var (
@@ -32,9 +34,8 @@ func TestUnderFaults(t *testing.T) {
 	began, s := time.Now(), storm{struck: map[string]int{}}
 	defer func() {
 		if t.Failed() {
-			schedule := strings.Join(s.schedule, "\n")
-			t.Logf("the schedule:\n%s\nTo draw the same faults: go test -tags soak ./internal/soak -seed %d -faults %d", schedule, seed, *faultsFlag)
-			ocxtest.Must(t, os.WriteFile(inFolder("schedule"), []byte(schedule+"\n"), 0o600))
+			t.Logf("To draw the same faults: go test -tags soak ./internal/soak -seed %d -faults %d", seed, *faultsFlag)
+			ocxtest.Must(t, os.WriteFile(inFolder("schedule"), []byte(strings.Join(s.schedule, "\n")+"\n"), 0o600))
 		}
 	}()
 
@@ -52,13 +53,14 @@ func TestUnderFaults(t *testing.T) {
 	}
 
 	e := w.gather()
-	for _, c := range checks {
+	t.Logf("%d faults in %v:%s", s.count, time.Since(began).Round(time.Second), table(s.struck))
+	t.Logf("the work:%s", table(e.tally()))
+	t.Logf("why attempts were cut short:%s", table(e.reasons()))
+	for _, c := range checks { // The findings come last, where the end of a log shows them.
 		for _, finding := range c.find(e) {
 			t.Errorf("%s: %s", c.promise, finding)
 		}
 	}
-	t.Logf("%d faults in %v:%s", s.count, time.Since(began).Round(time.Second), table(s.struck))
-	t.Logf("the work:%s", table(e.tally()))
 }
 
 // A storm is the faults so far.
@@ -81,7 +83,11 @@ func (s *storm) rage(w *world, dice *rand.Rand, faults int) {
 			w.t.Error("nothing is broken any more, but the senders' work does not go on")
 			return
 		}
-		burst := nextBurst(dice)
+		from := harms
+		if s.count >= faults*2/3 { // A service that starts anew mends what the last one forgot, which would hide that.
+			from = only(harms, func(h harm) bool { return h.part != "service" })
+		}
+		burst := nextBurst(dice, from)
 		var all sync.WaitGroup
 		for _, f := range burst[:min(len(burst), faults-s.count)] {
 			all.Go(func() { s.strike(w.hosts()[f.host], f) })
@@ -110,4 +116,20 @@ func table(counts map[string]int) (text string) {
 		text += fmt.Sprintf("\n%6d  %s", counts[name], name)
 	}
 	return text
+}
+
+// reasons counts the attempts that ended as failed or lost, by why. Reasons that differ only in a
+// number, a hash or a path count as one.
+func (e evidence) reasons() map[string]int {
+	particular := regexp.MustCompile(`/[^\s:]+|\b[0-9a-f]*\d[0-9a-f]*\b`)
+	counts := map[string]int{}
+	for _, r := range e.runs {
+		for _, p := range r.posts {
+			if p.Ended != nil && (p.Ended.Outcome == protocol.Failed || p.Ended.Outcome == protocol.Lost) {
+				why := strings.Join(strings.Fields(particular.ReplaceAllString(p.Ended.Why, "…")), " ")
+				counts[fmt.Sprintf("%s: %.300s", p.Ended.Outcome, why)]++
+			}
+		}
+	}
+	return counts
 }

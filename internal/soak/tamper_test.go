@@ -117,3 +117,19 @@ func TestChecksCanFail(t *testing.T) {
 		}
 	}
 }
+
+func TestReasonsAreCountedWithoutTheirParticulars(t *testing.T) {
+	r := new(run)
+	for why, outcome := range map[string]protocol.Outcome{
+		"write /a/runs/1f: no room":        protocol.Lost,
+		"write /b/runs/2e: no room":        protocol.Lost,
+		"step 3 failed:\nno check-in 9fa0": protocol.Failed,
+		"":                                 protocol.Exited,
+	} {
+		r.posts = append(r.posts, post{Message: protocol.Message{Ended: &protocol.Ended{Outcome: outcome, Why: why}}})
+	}
+	want := map[string]int{"lost: write …: no room": 2, "failed: step … failed: no check-in …": 1}
+	if diff := cmp.Diff(want, evidence{runs: []*run{r}}.reasons()); diff != "" {
+		t.Error(diff)
+	}
+}

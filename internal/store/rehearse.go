@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 )
 
@@ -16,8 +15,7 @@ func Rehearse(ctx context.Context, path string, migrations []string) error {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	name := url.URL{Scheme: "file", Path: path, RawQuery: "mode=rw&_txlock=immediate&_pragma=busy_timeout(30000)"}
-	db, err := sql.Open("sqlite3", name.String())
+	db, err := Pool(path, "mode=rw&_txlock=immediate", 1)
 	if err == nil {
 		err = errors.Join(rehearse(ctx, db, migrations), db.Close())
 	}
@@ -33,12 +31,5 @@ func rehearse(ctx context.Context, db *sql.DB, migrations []string) error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // Closing the file takes it back too.
-	version, err := One[int](ctx, tx, "PRAGMA user_version")
-	if version > len(migrations) {
-		return ErrNewer
-	}
-	for ; err == nil && version < len(migrations); version++ {
-		err = Exec(ctx, tx, migrations[version])
-	}
-	return err
+	return migrate(ctx, tx, migrations)
 }

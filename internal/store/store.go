@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 )
 
 // ErrNewer means that a later release wrote the file.
@@ -44,28 +45,26 @@ func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{pool, make(chan struct{}, 1)}
-	if err := db.migrate(ctx, migrations); err != nil {
+	if err := db.Write(ctx, func(tx Conn) error { return migrate(ctx, tx, migrations) }); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
 	}
 	return db, nil
 }
 
-func (db *DB) migrate(ctx context.Context, migrations []string) error {
-	return db.Write(ctx, func(tx Conn) error {
-		version, err := One[int](ctx, tx, "PRAGMA user_version")
-		if err != nil || version == len(migrations) {
+func migrate(ctx context.Context, tx Conn, migrations []string) error {
+	version, err := One[int](ctx, tx, "PRAGMA user_version")
+	if err != nil || version == len(migrations) {
+		return err
+	}
+	if version > len(migrations) {
+		return ErrNewer
+	}
+	for _, m := range migrations[version:] {
+		if err := Exec(ctx, tx, m); err != nil {
 			return err
 		}
-		if version > len(migrations) {
-			return ErrNewer
-		}
-		for _, m := range migrations[version:] {
-			if _, err := tx.ExecContext(ctx, m); err != nil {
-				return err
-			}
-		}
-		return Exec(ctx, tx, fmt.Sprintf("PRAGMA user_version = %d", len(migrations)))
-	})
+	}
+	return Exec(ctx, tx, fmt.Sprintf("PRAGMA user_version = %d", len(migrations)))
 }
 
 // Write runs do in a transaction, and commits unless it fails.
@@ -92,7 +91,17 @@ func (db *DB) Change(ctx context.Context, query string, args ...any) error {
 	return db.Write(ctx, func(tx Conn) error { return Exec(ctx, tx, query, args...) })
 }
 
+// flushPatience bounds the wait for those who hold the log, as a connection bounds its wait for a lock.
+const flushPatience = 30 * time.Second
+
 // Flush puts every commit on disk, and leaves no old page in the log.
 func (db *DB) Flush(ctx context.Context) error {
-	return Exec(ctx, db, "PRAGMA wal_checkpoint(TRUNCATE)")
+	for deadline := time.Now().Add(flushPatience); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		// SQLite does not wait for another checkpoint, and tells of that in the row, not by an error.
+		var busy bool
+		if err := db.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, new(int), new(int)); err != nil || !busy {
+			return err
+		}
+	}
+	return errors.New("the change is made, but another process keeps it from being put on disk; make it again later")
 }

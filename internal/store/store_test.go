@@ -1,10 +1,12 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 )
 
 func TestMigrations(t *testing.T) {
@@ -34,5 +36,36 @@ func TestMigrations(t *testing.T) {
 	}
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("%v, %v", info, err)
+	}
+}
+
+func TestFlushDoesNotPassWhileTheLogIsHeld(t *testing.T) {
+	ctx, path := t.Context(), filepath.Join(t.TempDir(), "a.db")
+	open := func() *DB {
+		db, err := Open(ctx, path, []string{`CREATE TABLE a(x); INSERT INTO a VALUES ('old')`})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { db.Close() })
+		return db
+	}
+	db, reader := open(), open()
+	// Now SQLite gives up on a reader at once, as it always does on another checkpoint.
+	db.SetMaxOpenConns(1)
+	reader.SetMaxOpenConns(1)
+	err := errors.Join(Exec(ctx, db, `PRAGMA busy_timeout = 0`), Exec(ctx, reader, `BEGIN; SELECT * FROM a`), db.Change(ctx, `DELETE FROM a`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	brief, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
+	defer cancel()
+	if db.Flush(brief) == nil {
+		t.Error("it passed, though a reader still has the old page")
+	}
+	if err := errors.Join(Exec(ctx, reader, `COMMIT`), db.Flush(ctx)); err != nil {
+		t.Fatal(err)
+	}
+	if log, err := os.Stat(path + "-wal"); err != nil || log.Size() > 0 {
+		t.Errorf("the log is not empty: %v, %v", log, err)
 	}
 }

@@ -25,14 +25,16 @@ func Nearest(word string, known []string) string {
 }
 
 // Hint ends a message about an unknown word: it offers the nearest known one, or else lists them all.
+// The order of known makes no difference.
 func Hint(word string, known []string) string {
+	known = slices.Sorted(slices.Values(known))
 	if near := Nearest(word, known); near != "" {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
 	if len(known) == 0 {
 		return "there are none"
 	}
-	return "known: " + strings.Join(slices.Sorted(slices.Values(known)), ", ")
+	return "known: " + strings.Join(known, ", ")
 }
 
 // distance counts insertions, deletions, replacements and swaps of neighbours.

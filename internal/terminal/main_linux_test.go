@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/creack/pty"
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"ocx/internal/terminal/ptytest"
 )
 
 const (
@@ -37,20 +37,6 @@ func waitFor(t *testing.T, what string, holds func() bool) {
 			t.Fatalf("still waiting for %s", what)
 		}
 	}
-}
-
-// openPTY returns a pty whose master takes deadlines.
-func openPTY(t *testing.T) (master, slave *os.File) {
-	t.Helper()
-	blocking, slave, err := pty.Open()
-	must(t, err)
-	defer blocking.Close()
-	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	must(t, err)
-	must(t, unix.SetNonblock(fd, true))
-	master = os.NewFile(uintptr(fd), "master")
-	t.Cleanup(func() { master.Close(); slave.Close() })
-	return master, slave
 }
 
 // A record is a buffer that one goroutine writes while another reads.
@@ -83,7 +69,7 @@ type rig struct {
 
 func newRig(t *testing.T, config Config) *rig {
 	t.Parallel()
-	master, slave := openPTY(t)
+	master, slave := ptytest.Open(t)
 	r := &rig{t: t, slave: slave, exited: make(chan struct{})}
 	config.Exited, config.Transcript = r.exited, &r.transcript
 	r.Terminal = New(master, config)

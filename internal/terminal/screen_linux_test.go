@@ -88,13 +88,12 @@ func TestMemoryIsBounded(t *testing.T) {
 	}
 }
 
-func TestRedraw(t *testing.T) {
-	r := newRig(t, Config{})
-	r.print("\x1b[31mred\x1b[m\x1b[5;10H世界" + pasteOn + "!")
-	r.shows("!")
-	copied, _, _ := play(Config{}, string(r.Redraw()), 4096)
-	if again := new(painter).paint(copied, copied.size); copied.text() != r.Text() || string(again) != string(r.Redraw()) {
-		t.Errorf("the copy draws\n%q\nand the screen\n%q", again, r.Redraw())
+func TestADrawingMakesTheSameScreen(t *testing.T) {
+	draw := func(s *screen) string { return string(new(painter).paint(s, s.size)) }
+	original, _, _ := play(Config{}, "\x1b[31mred\x1b[m\x1b[5;10H世界"+pasteOn+"!", 4096)
+	copied, _, _ := play(Config{}, draw(original), 4096)
+	if !strings.HasSuffix(copied.text(), "世界!") || copied.text() != original.text() || draw(copied) != draw(original) {
+		t.Errorf("the copy draws\n%q\nand the screen\n%q", draw(copied), draw(original))
 	}
 }
 

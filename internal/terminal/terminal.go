@@ -122,13 +122,6 @@ func (t *Terminal) Text() string {
 	return t.screen.text()
 }
 
-// Redraw returns the bytes that draw the screen as it stands on a terminal of the same size.
-func (t *Terminal) Redraw() []byte {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return (&painter{scrolled: t.screen.scrolled}).paint(t.screen, t.screen.size)
-}
-
 // Resize changes the terminal's size, and the kernel tells the program.
 func (t *Terminal) Resize(size Size) {
 	t.change(func() {

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"ocx/internal/terminal/ptytest"
 )
 
 // A person has joined a rig from a terminal of their own.
@@ -30,7 +32,7 @@ func (r *rig) serve(conn net.Conn) {
 
 func (r *rig) join(size Size) *person {
 	p := &person{left: make(chan *End, 1)}
-	p.keyboard, p.tty = openPTY(r.t)
+	p.keyboard, p.tty = ptytest.Open(r.t)
 	must(r.t, setSize(p.keyboard, size))
 	near, far := net.Pipe()
 	go r.serve(far)
@@ -63,7 +65,7 @@ func TestAPersonComesAndGoes(t *testing.T) {
 	r.shows("earlier")
 	p := r.join(Size{10, 50})
 	p.await(t, "earlier")
-	if rows, cols, err := pty.Getsize(r.slave); rows != 10 || cols != 50 {
+	if cols, rows, err := term.GetSize(int(r.slave.Fd())); rows != 10 || cols != 50 {
 		t.Errorf("the program has %d rows and %d columns: %v", rows, cols, err)
 	}
 	r.print("\x1b[21t\x1b]52;c;?\a\r\nscrolls away" + strings.Repeat("\r\n", 50) + "later")

@@ -209,9 +209,6 @@ func (a Args) NeedsStdin() bool {
 	return !ok || in.NeedsStdin()
 }
 
-// CleanText is [textfile.Clean], which every text input has been through.
-func CleanText(text string) string { return textfile.Clean(text) }
-
 // Missing is the error for a required input left out, which a door knows as name.
 func (t *Tool) Missing(in Input, name string) error {
 	if in.Doc == "" {

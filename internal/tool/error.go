@@ -94,6 +94,14 @@ func FixOf(err error) string {
 	}
 }
 
+// Explain returns an error and its remedy, as the Why of an `ended`.
+func Explain(err error) string {
+	if fix := FixOf(err); fix != "" {
+		return err.Error() + "\nTo mend it: " + fix
+	}
+	return err.Error()
+}
+
 // Quote writes word so that a shell reads it as it is, for the command in a fix.
 func Quote(word string) string {
 	special := func(r rune) bool {

@@ -35,7 +35,9 @@
 //
 //	Follow(ctx, *Call, Remote, In) error  runs afterwards, at the door nearest the caller
 //	Failed() bool                         the tool worked, but its news is bad
+//	ExitStatus() int                      unless 0, the command line's exit status
 //	Show(*Page)                           the result as people read it
+//	ShowPlan(*Page)                       what a dry run shows after its list of changes
 //	Brief() any                           the result for a voice chat; see [Answer.Brief]
 //
 // # Changes

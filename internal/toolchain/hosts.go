@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"ocx/internal/protocol"
-	"ocx/internal/sandbox"
+	"ocx/internal/sandbox/system"
 )
 
 const (
@@ -90,5 +90,5 @@ func (d *drafter) trust(variable, path string) {
 
 // shown reports whether every sandbox shows path.
 func shown(path string) bool {
-	return slices.ContainsFunc(sandbox.System(), func(b sandbox.Bind) bool { return strings.HasPrefix(filepath.Clean(path), b.Source+"/") })
+	return slices.ContainsFunc(system.Paths(), func(dir string) bool { return strings.HasPrefix(filepath.Clean(path), dir+"/") })
 }

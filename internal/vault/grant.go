@@ -85,9 +85,7 @@ func (v *Vault) ChangeGrant(ctx context.Context, id string, change func(*Grant) 
 
 // RemoveToken ends a login's plain token.
 func (v *Vault) RemoveToken(ctx context.Context, login string) error {
-	return v.durably(ctx, func(tx store.Conn) error {
-		return store.Exec(ctx, tx, `DELETE FROM granted WHERE plain AND login = ?`, login)
-	})
+	return v.changeDurably(ctx, `DELETE FROM granted WHERE plain AND login = ?`, login)
 }
 
 // Connectors returns the logins that a connector may act as.
@@ -107,12 +105,4 @@ func (v *Vault) RemoveConnector(ctx context.Context, login string) error {
 			store.Exec(ctx, tx, `DELETE FROM connector WHERE login = ?`, login),
 			store.Exec(ctx, tx, `DELETE FROM granted WHERE NOT plain AND login = ?`, login))
 	})
-}
-
-// durably commits a change that a power cut must not undo, as it would bring a dead token back.
-func (v *Vault) durably(ctx context.Context, do func(store.Conn) error) error {
-	if err := v.db.Write(ctx, do); err != nil {
-		return err
-	}
-	return v.db.Flush(ctx)
 }

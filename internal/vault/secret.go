@@ -2,7 +2,6 @@ package vault
 
 import (
 	"context"
-	"errors"
 
 	"ocx/internal/store"
 )
@@ -20,7 +19,7 @@ func (v *Vault) SecretNames(ctx context.Context) ([]string, error) {
 // SetSecret keeps a secret or, if value is empty, forgets it. The value before is wiped from the file.
 func (v *Vault) SetSecret(ctx context.Context, name, value string) error {
 	if value == "" {
-		return errors.Join(v.db.Change(ctx, `DELETE FROM secret WHERE name = ?`, name), v.db.Flush(ctx))
+		return v.changeDurably(ctx, `DELETE FROM secret WHERE name = ?`, name)
 	}
-	return errors.Join(v.db.Change(ctx, `REPLACE INTO secret VALUES (?, ?)`, name, value), v.db.Flush(ctx))
+	return v.changeDurably(ctx, `REPLACE INTO secret VALUES (?, ?)`, name, value)
 }

@@ -2,7 +2,6 @@ package vault
 
 import (
 	"context"
-	"errors"
 
 	"ocx/internal/store"
 )
@@ -14,5 +13,5 @@ func (v *Vault) UpstreamLogin(ctx context.Context) (string, error) {
 
 // SetUpstreamLogin keeps that text. The one before is wiped from the file.
 func (v *Vault) SetUpstreamLogin(ctx context.Context, userinfo string) error {
-	return errors.Join(v.db.Change(ctx, `REPLACE INTO upstream(rowid, userinfo) VALUES (1, ?)`, userinfo), v.db.Flush(ctx))
+	return v.changeDurably(ctx, `REPLACE INTO upstream(rowid, userinfo) VALUES (1, ?)`, userinfo)
 }

@@ -85,8 +85,25 @@ func Open(ctx context.Context, path, project string, lastReceipt int64) (*Vault,
 	return v, nil
 }
 
+// Rehearse returns why this release could not bring a vault to its format, and changes nothing.
+func Rehearse(ctx context.Context, path string) error { return store.Rehearse(ctx, path, migrations) }
+
 // Close closes the vault.
 func (v *Vault) Close() error { return v.db.Close() }
+
+// durably commits a change that a power cut must not undo, as it would bring a dead token back. What
+// the change replaced, such as a secret, is then wiped from the file.
+func (v *Vault) durably(ctx context.Context, do func(store.Conn) error) error {
+	if err := v.db.Write(ctx, do); err != nil {
+		return err
+	}
+	return v.db.Flush(ctx)
+}
+
+// changeDurably is durably for one statement.
+func (v *Vault) changeDurably(ctx context.Context, query string, args ...any) error {
+	return v.durably(ctx, func(tx store.Conn) error { return store.Exec(ctx, tx, query, args...) })
+}
 
 // Seal returns a proof that this vault vouches for text.
 func (v *Vault) Seal(text string) string {

@@ -3,7 +3,6 @@ package vault
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 
 	"ocx/internal/store"
 )
@@ -27,13 +26,13 @@ func (v *Vault) Webhooks(ctx context.Context) ([]Webhook, error) {
 
 // SetWebhook keeps a user's webhook, for what is judged from now on. The URL before is wiped from the file.
 func (v *Vault) SetWebhook(ctx context.Context, w Webhook) error {
-	return errors.Join(v.db.Change(ctx, `REPLACE INTO webhook SELECT ?, ?, ?, ?, ?, coalesce(max(seq), 0), '' FROM judgment`,
-		rand.Text(), w.Login, w.URL, w.Format, w.Base), v.db.Flush(ctx))
+	return v.changeDurably(ctx, `REPLACE INTO webhook SELECT ?, ?, ?, ?, ?, coalesce(max(seq), 0), '' FROM judgment`,
+		rand.Text(), w.Login, w.URL, w.Format, w.Base)
 }
 
 // RemoveWebhook wipes a user's webhook from the file.
 func (v *Vault) RemoveWebhook(ctx context.Context, login string) error {
-	return errors.Join(v.db.Change(ctx, `DELETE FROM webhook WHERE login = ?`, login), v.db.Flush(ctx))
+	return v.changeDurably(ctx, `DELETE FROM webhook WHERE login = ?`, login)
 }
 
 // MoveWebhook changes a webhook's Told from one value to another, and reports whether it had the first.

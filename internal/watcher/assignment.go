@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"ocx/internal/protocol"
+	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/sandbox/proc"
 	"ocx/internal/tool"
@@ -28,7 +29,7 @@ func (w *watcher) takeAssignment(ctx context.Context, config Config) (lock *os.F
 	if err := os.MkdirAll(string(w.Folder), 0o700); err != nil {
 		return nil, err
 	}
-	if lock, err = w.Folder.Lock(); errors.Is(err, runstate.ErrLocked) {
+	if lock, err = w.Folder.Lock(); errors.Is(err, root.ErrLocked) {
 		return nil, tool.Errorf(tool.Conflict, "run %s has a watcher already", protocol.Short(w.Run))
 	} else if err != nil || !config.ByHand {
 		return lock, err

@@ -2,6 +2,7 @@ package watcher
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -29,6 +30,23 @@ func TestDiskFull(t *testing.T) {
 	} {
 		if diskFull(err) != want {
 			t.Errorf("diskFull(%v) is not %t", err, want)
+		}
+	}
+}
+
+func TestAStepThatFailsOnAFullDiskIsLost(t *testing.T) {
+	for _, test := range []struct {
+		err  error
+		free int64
+		want protocol.Outcome
+	}{
+		{errors.New("fossil open: no such table: vvar"), 4096, protocol.Lost},
+		{errors.New("sqlite3: database or disk is full"), 1 << 30, protocol.Lost},
+		{errors.New("fossil open: no such table: vvar"), 1 << 30, protocol.Failed},
+		{ending{Outcome: protocol.AtLimit, Limit: "memory"}, 0, protocol.AtLimit},
+	} {
+		if got := outcome(blameDisk(test.err, test.free)); got.Outcome != test.want {
+			t.Errorf("%v, with %d bytes free, ends as %+v", test.err, test.free, got)
 		}
 	}
 }

@@ -66,7 +66,7 @@ func outcome(err error) protocol.Ended {
 		// That is no fault of the run's, so it keeps its workspace and its place in its deliveries.
 		return protocol.Ended{Outcome: protocol.Lost, Why: "Its node's disk is full: " + err.Error() + "\nTo mend it: make room there, and use ocx resume"}
 	}
-	return protocol.Ended{Outcome: protocol.Failed, Why: Explain(err)}
+	return protocol.Ended{Outcome: protocol.Failed, Why: tool.Explain(err)}
 }
 
 func (w *watcher) markEnding(ended protocol.Ended) {

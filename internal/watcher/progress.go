@@ -4,9 +4,12 @@ import (
 	"context"
 	"reflect"
 	"sync"
+	"time"
 
 	"ocx/internal/protocol"
 )
+
+const tellAgain = 10 * time.Second
 
 // A teller keeps the server's picture of the run up to date, without anything waiting for it.
 type teller struct {
@@ -34,24 +37,39 @@ func (t *teller) tell(change func(*protocol.Progress)) {
 	}
 }
 
-// send tries each new word once. An idle session repeats its word after each long poll, which mends
-// one that was lost.
+// tellOfWait says what the run waits for, or with "" that it works again.
+func (t *teller) tellOfWait(what string) {
+	t.tell(func(p *protocol.Progress) {
+		if p.Activity, p.Detail = protocol.Idle, what; what == "" {
+			p.Activity = protocol.Working
+		}
+	})
+}
+
+// send tells the server each new word. One that is lost is tried again after a while, unless a newer comes.
 func (t *teller) send(ctx context.Context, to func(context.Context, protocol.Progress) error) {
 	var sent protocol.Progress
-	for {
+	for again := (<-chan time.Time)(nil); ; {
 		select {
 		case <-t.news:
-			t.mu.Lock()
-			progress := t.latest
-			if t.activity != "" && progress.Activity != protocol.Blocked {
-				progress.Activity, progress.Detail = t.activity, t.detail
-			}
-			t.mu.Unlock()
-			if !reflect.DeepEqual(progress, sent) && to(ctx, progress) == nil {
-				sent = progress
-			}
+		case <-again:
 		case <-ctx.Done():
 			return
 		}
+		if progress := t.picture(); reflect.DeepEqual(progress, sent) || to(ctx, progress) == nil {
+			sent = progress
+		} else {
+			sent, again = protocol.Progress{}, time.After(tellAgain) // It may have been heard all the same.
+		}
 	}
+}
+
+func (t *teller) picture() protocol.Progress {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	progress := t.latest
+	if t.activity != "" && progress.Activity != protocol.Blocked {
+		progress.Activity, progress.Detail = t.activity, t.detail
+	}
+	return progress
 }

@@ -58,16 +58,19 @@ func (v *visits) share(life context.Context, box *sandbox.Box) (withdraw func())
 }
 
 // admit lets people in. The function that it returns sees them out, and ends their shells. A run whose
-// socket cannot be made goes on without visitors.
+// socket cannot be made yet, as on a full disk, does not wait for it.
 func (w *watcher) admit(ctx context.Context) (dismiss func()) {
 	listener, err := w.Folder.Listen()
-	if err != nil {
-		w.Log.Error("cannot open the socket for attach and shell", "why", err)
-		return func() {}
-	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var visitors sync.WaitGroup
 	visitors.Go(func() {
+		if err != nil {
+			if listener, err = retry.Do(ctx, w.Log, "open the socket for attach and shell", w.Folder.Listen); err != nil {
+				return
+			}
+		}
+		defer listener.Close()
+		context.AfterFunc(ctx, func() { listener.Close() })
 		for ctx.Err() == nil {
 			if conn, err := listener.Accept(); err == nil {
 				visitors.Go(func() { w.receive(ctx, conn) })
@@ -78,7 +81,6 @@ func (w *watcher) admit(ctx context.Context) (dismiss func()) {
 	})
 	return func() {
 		cancel()
-		listener.Close()
 		visitors.Wait()
 	}
 }

@@ -48,7 +48,7 @@ func (f *feed) ticked(now time.Time) error {
 }
 
 // untilTick does a wait, and cuts it short when a tick falls due. A timer does not notice a suspended
-// machine or a clock being set, so it is never trusted for longer than a call to the server lasts.
+// machine or a clock being set, so it is not trusted for long.
 func (f *feed) untilTick(ctx context.Context, wait func(context.Context) error) error {
 	if f.timetable == nil {
 		return wait(ctx)

@@ -25,6 +25,7 @@ import (
 	"os/signal"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"ocx/internal/client"
 	"ocx/internal/gate"
@@ -74,7 +75,9 @@ type watcher struct {
 func Run(ctx context.Context, config Config) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
+	warming := time.AfterFunc(spareAfter, func() { warmUp(ctx, config.Server, config.Credentials) })
 	isolated, err := proc.Settle()
+	warming.Stop()
 	if err != nil {
 		return err
 	}
@@ -103,7 +106,8 @@ func Run(ctx context.Context, config Config) error {
 	defer untie()
 
 	if w.Tidy {
-		w.Log.Info("the run is over", "workspace", w.Finish(ctx))
+		w.Log.Info("the run is over; tidying up")
+		w.Log.Info("tidied up", "workspace", w.Finish(ctx))
 		return nil
 	}
 	if err := w.takeRun(ctx); tool.KindOf(err) == tool.Conflict && !w.claim.Granted && !config.ByHand {
@@ -189,6 +193,7 @@ func (w *watcher) mayStart(ctx context.Context) error {
 func (w *watcher) watch(ctx context.Context) error {
 	w.reports = w.startReporter(ctx)
 	w.progress, w.gateNews = newTeller(w.Attempt), make(chan struct{}, 1)
+	w.Waiting = w.progress.tellOfWait
 	w.links, w.visits.offered = newLinks(ctx), make(chan struct{})
 	defer w.links.close()
 	life, over := w.begin(ctx)
@@ -218,8 +223,10 @@ func (w *watcher) account(ctx context.Context, ended protocol.Ended) protocol.En
 	}
 	if ended.Succeeded() {
 		var err error
-		if ended.Files, err = w.share(ctx); err != nil {
-			ended = protocol.Ended{Outcome: protocol.Failed, Why: Explain(err), Files: ended.Files}
+		if ended.Files, err = w.share(ctx); err != nil && ctx.Err() != nil {
+			ended = protocol.Ended{Outcome: protocol.Lost, Why: "Its watcher was told to end before it had shared the run's files.", Files: ended.Files}
+		} else if err != nil {
+			ended = protocol.Ended{Outcome: protocol.Failed, Why: tool.Explain(err), Files: ended.Files}
 		}
 	}
 	ended.Usage, ended.Why = w.gate.Usage(), w.secrets.Load().String(ended.Why)
@@ -238,7 +245,7 @@ func (w *watcher) work(ctx context.Context) (err error) {
 	run := w.grant.Run
 	if run.Sandbox == nil {
 		if err := runstate.AllowUnconfined(w.Root); err != nil {
-			return ending{Outcome: protocol.Refused, Why: Explain(err)}
+			return ending{Outcome: protocol.Refused, Why: tool.Explain(err)}
 		}
 	}
 	if w.space, err = workspace.Plan(w.Site, w.grant); err != nil {
@@ -259,7 +266,7 @@ func (w *watcher) work(ctx context.Context) (err error) {
 	}()
 	defer w.space.ReleaseCaches()
 	if err := w.space.Build(ctx, w.gateURL, func(args []string) error { return w.step(ctx, args) }); err != nil {
-		return err
+		return blameDisk(err, w.Root.Free())
 	}
 	defer w.admit(ctx)()
 	switch {
@@ -287,12 +294,4 @@ func (w *watcher) step(ctx context.Context, args []string) error {
 		return ending(ended)
 	}
 	return fmt.Errorf("%.100s %s", args[0], ended.Summary())
-}
-
-// Explain returns an error and its remedy, as the Why of an `ended`.
-func Explain(err error) string {
-	if fix := tool.FixOf(err); fix != "" {
-		return err.Error() + "\nTo mend it: " + fix
-	}
-	return err.Error()
 }

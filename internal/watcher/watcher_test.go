@@ -2,9 +2,12 @@ package watcher
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"io"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unicode/utf8"
 
@@ -97,4 +100,42 @@ func TestALineIsTakenOnlyOnceItIsReadWhole(t *testing.T) {
 			in.pipe.Close()
 		}
 	}
+}
+
+func TestALostWordIsToldAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		teller, tries := newTeller(protocol.Attempt{}), 0
+		go teller.send(t.Context(), func(context.Context, protocol.Progress) error {
+			if tries++; tries < 3 {
+				return errors.New("the link is down")
+			}
+			return nil
+		})
+		teller.tell(func(p *protocol.Progress) { p.Activity = protocol.Idle })
+		time.Sleep(time.Hour)
+		synctest.Wait()
+		if tries != 3 {
+			t.Errorf("it was tried %d times", tries)
+		}
+	})
+}
+
+func TestAWordWhoseReplyWasLostIsTakenBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		teller := newTeller(protocol.Attempt{})
+		var heard protocol.Activity
+		go teller.send(t.Context(), func(_ context.Context, p protocol.Progress) error {
+			if heard = p.Activity; heard == protocol.Working {
+				return errors.New("the reply is lost")
+			}
+			return nil
+		})
+		for _, activity := range []protocol.Activity{protocol.Idle, protocol.Working, protocol.Idle} {
+			teller.tell(func(p *protocol.Progress) { p.Activity = activity })
+			synctest.Wait()
+		}
+		if heard != protocol.Idle {
+			t.Errorf("the server is left with %s", heard)
+		}
+	})
 }

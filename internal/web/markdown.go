@@ -4,16 +4,16 @@ import (
 	"bytes"
 	"html/template"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/renderer/html"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/renderer/html"
+	"github.com/yuin/goldmark/v2/text"
+	"github.com/yuin/goldmark/v2/util"
 
 	"ocx/internal/protocol"
 )
@@ -30,22 +30,25 @@ const (
 	maxLinks = 500
 )
 
-// markdown has no parser for HTML, so a tag is text like any other.
-var markdown = sync.OnceValue(func() goldmark.Markdown {
-	p := util.Prioritized
-	return goldmark.New(
-		goldmark.WithParser(parser.NewParser(
-			parser.WithBlockParsers(
-				p(parser.NewSetextHeadingParser(), 1), p(parser.NewThematicBreakParser(), 2), p(parser.NewListParser(), 3),
-				p(parser.NewListItemParser(), 4), p(parser.NewCodeBlockParser(), 5), p(parser.NewATXHeadingParser(), 6),
-				p(parser.NewFencedCodeBlockParser(), 7), p(parser.NewBlockquoteParser(), 8), p(parser.NewParagraphParser(), 1000)),
-			parser.WithInlineParsers(
-				p(parser.NewCodeSpanParser(), 100), p(parser.NewLinkParser(), 200), p(parser.NewAutoLinkParser(), 300), p(parser.NewEmphasisParser(), 400)),
-			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
-		)),
-		goldmark.WithExtensions(extension.GFM),
-		goldmark.WithRendererOptions(html.WithHardWraps()),
+// markdownParser knows no HTML, so a tag is text like any other.
+var markdownParser = sync.OnceValue(func() parser.Parser {
+	block, inline := util.Prioritized[parser.BlockParser], util.Prioritized[parser.InlineParser]
+	return parser.New(
+		parser.WithDefaultParsers(false),
+		parser.WithBlockParsers(
+			block(parser.NewSetextHeadingParser(), 1), block(parser.NewThematicBreakParser(), 2), block(parser.NewListParser(), 3),
+			block(parser.NewListItemParser(), 4), block(parser.NewCodeBlockParser(), 5), block(parser.NewATXHeadingParser(), 6),
+			block(parser.NewFencedCodeBlockParser(), 7), block(parser.NewBlockquoteParser(), 8), block(parser.NewParagraphParser(), 1000)),
+		parser.WithInlineParsers(
+			inline(parser.NewCodeSpanParser(), 100), inline(parser.NewLinkParser(), 200),
+			inline(parser.NewAutoLinkParser(), 300), inline(parser.NewEmphasisParser(), 400)),
+		parser.WithParagraphTransformers(util.Prioritized(parser.LinkReferenceParagraphTransformer, 100)),
+		parser.WithExtensions(extension.NewGFMParser()),
 	)
+})
+
+var markdownRenderer = sync.OnceValue(func() html.Renderer {
+	return html.New(html.WithHardWraps(), html.WithExtensions(extension.NewGFMHTMLRenderer()))
 })
 
 // Markdown renders what a user wrote. Nothing in the result runs, or loads by itself.
@@ -57,7 +60,7 @@ func (p *page) Markdown(written string) (template.HTML, error) {
 		out.WriteString("<pre>" + template.HTMLEscapeString(string(source)) + "</pre>")
 	} else {
 		disarm(document, source, p.Call.URL)
-		err = markdown().Renderer().Render(&out, source, document)
+		err = markdownRenderer().Render(&out, source, document)
 	}
 	if len(written) > maxMarkdown {
 		out.WriteString(`<p class="muted">The rest is too long to show here. It is in the thread.</p>`)
@@ -81,42 +84,45 @@ func parse(source []byte) ast.Node {
 			return nil
 		}
 	}
-	document := markdown().Parser().Parse(text.NewReader(source))
-	if addressBytes(document) > maxAddresses {
+	document := markdownParser().Parse(source)
+	if addressBytes(document, source) > maxAddresses {
 		return nil
 	}
 	return document
 }
 
-func addressBytes(n ast.Node) (size int) {
+func addressBytes(n ast.Node, source []byte) (size int) {
 	switch n := n.(type) {
 	case *ast.Link:
-		size = len(n.Destination)
+		size = len(n.Destination.Bytes(source))
 	case *ast.Image:
-		size = len(n.Destination)
+		size = len(n.Destination.Bytes(source))
 	}
-	for child := n.FirstChild(); child != nil; child = child.NextSibling() {
-		size += addressBytes(child)
+	for child := range n.Children() {
+		size += addressBytes(child, source)
 	}
 	return size
 }
 
 // disarm makes each image a link, and each link that does not lead to the web or to mail plain text.
 func disarm(parent ast.Node, source []byte, base string) {
-	for n, next := parent.FirstChild(), ast.Node(nil); n != nil; n = next {
-		next = n.NextSibling()
+	for _, n := range slices.Collect(parent.Children()) {
 		disarm(n, source, base)
 		switch n := n.(type) {
 		case *ast.Link:
-			relink(n, address(n.Destination, base))
+			relink(n, address(n.Destination.Value(source), base))
 		case *ast.Image:
-			if !n.HasChildren() {
-				n.AppendChild(n, ast.NewString([]byte("image")))
+			if label, plain := n.FirstChild().(*ast.Text); !n.HasChildren() || plain && n.ChildCount() == 1 && label.Value.IsEmpty() {
+				n.AppendChild(ast.NewText(literal("image")))
 			}
-			relink(n, address(n.Destination, base))
+			if parent.Kind() == ast.KindLink { // as in a badge
+				relink(n, "")
+			} else {
+				relink(n, address(n.Destination.Value(source), base))
+			}
 		case *ast.AutoLink:
-			if n.AutoLinkType == ast.AutoLinkURL && address(n.URL(source), base) == "" {
-				parent.ReplaceChild(parent, n, ast.NewString(n.Label(source)))
+			if address(n.Destination.Value(source), base) == "" {
+				parent.ReplaceChild(n, ast.NewText(n.Label))
 			}
 		}
 	}
@@ -124,20 +130,25 @@ func disarm(parent ast.Node, source []byte, base string) {
 
 // relink puts in n's place a link around its children or, with nowhere to go, the children alone.
 func relink(n ast.Node, to string) {
-	var around ast.Node = ast.NewTextBlock()
+	parent, children := n.Parent(), slices.Collect(n.Children())
 	if to != "" {
-		link := ast.NewLink()
-		link.Destination, around = []byte(to), link
+		link := ast.NewLink(literal(to))
+		for _, child := range children {
+			link.AppendChild(child)
+		}
+		children = []ast.Node{link}
 	}
-	for n.HasChildren() {
-		around.AppendChild(around, n.FirstChild())
+	for _, child := range children {
+		parent.InsertBefore(n, child)
 	}
-	n.Parent().ReplaceChild(n.Parent(), n, around)
+	parent.RemoveChild(n)
 }
 
+func literal(s string) text.SingleLineValue { return text.NewSingleLineValue(s, text.IdentityDecoder) }
+
 // address returns where a link leads, or "" if it may not. As in Fossil, a path starts at the project.
-func address(written []byte, base string) string {
-	u, err := url.Parse(string(written))
+func address(written, base string) string {
+	u, err := url.Parse(written)
 	switch {
 	case err != nil:
 		return ""

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -170,7 +171,7 @@ func (p *page) inputs(t *tool.Tool) (tool.Args, error) {
 		}
 		in, _ := t.Input(name)
 		for _, value := range values {
-			items := []string{tool.CleanText(value)}
+			items := []string{textfile.Clean(value)}
 			if in.Type == tool.Strings && prefix == "" {
 				items = strings.Split(items[0], "\n")
 			}

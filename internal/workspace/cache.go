@@ -97,24 +97,16 @@ func (w *Workspace) takeCache(ctx context.Context, step protocol.Step) error {
 
 // lockCache waits for as long as the run may last, and has status say so.
 func (w *Workspace) lockCache(ctx context.Context, path string, step protocol.Step) (*os.File, error) {
-	try, wait := runstate.TryLock, runstate.Lock
+	mode := root.Exclusive
 	if step.Shared || w.grant.ThrowawayCaches {
-		try, wait = runstate.TryLockShared, runstate.LockShared
+		mode = root.Shared
 	}
-	if lock, err := try(path); !errors.Is(err, runstate.ErrLocked) {
+	if lock, err := root.TryLock(path, mode); !errors.Is(err, root.ErrLocked) {
 		return lock, err
 	}
-	tell := func(activity protocol.Activity, detail string) {
-		if err := w.Client.Progress(ctx, protocol.Progress{Attempt: w.Attempt, Activity: activity, Detail: detail}); err != nil {
-			w.Log.Warn("cannot tell the server what the run waits for", "why", err)
-		}
-	}
-	tell(protocol.Idle, "waiting for the cache "+step.Name+", which another run holds")
-	lock, err := wait(ctx, path)
-	if err == nil {
-		tell(protocol.Working, "")
-	}
-	return lock, err
+	w.Waiting("waiting for the cache " + step.Name + ", which another run holds")
+	defer w.Waiting("")
+	return root.Lock(ctx, path, mode)
 }
 
 // copyCache returns the run's own copy of a cache. A resumed run goes on with the one that it had.

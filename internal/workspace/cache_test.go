@@ -16,32 +16,32 @@ import (
 	"ocx/internal/runstate"
 )
 
-// A cacheNode plans runs that have one cache, at /cache.
-type cacheNode struct {
+// A testNode plans runs. Unless changed, each has one cache, at /cache.
+type testNode struct {
 	*testing.T
 	dir  root.Dir
 	runs int
 }
 
-func newCacheNode(t *testing.T) *cacheNode {
-	n := &cacheNode{T: t, dir: root.Dir(t.TempDir())}
+func newNode(t *testing.T) *testNode {
+	n := &testNode{T: t, dir: root.Dir(t.TempDir())}
 	n.must(n.dir.Make())
 	return n
 }
 
-func (n *cacheNode) must(errs ...error) {
+func (n *testNode) must(errs ...error) {
 	n.Helper()
 	if err := errors.Join(errs...); err != nil {
 		n.Fatal(err)
 	}
 }
 
-func (n *cacheNode) plan(change func(*protocol.Grant)) *Workspace {
+func (n *testNode) plan(change func(*protocol.Grant)) *Workspace {
 	n.Helper()
 	n.runs++
 	server, err := client.New(client.Credentials{Server: "http://127.0.0.1"}) // never called
 	n.must(err)
-	site := Site{Root: n.dir, Client: server, Log: slog.New(slog.DiscardHandler)}
+	site := Site{Root: n.dir, Client: server, Waiting: func(string) {}, Log: slog.New(slog.DiscardHandler)}
 	site.Run, site.Release, site.Settings.HostUID = strings.Repeat(string(rune('0'+n.runs)), 64), n.TempDir(), 4242
 	site.Folder = runstate.For(n.dir, site.Run)
 	n.must(os.MkdirAll(string(site.Folder), 0o700))
@@ -56,7 +56,7 @@ func (n *cacheNode) plan(change func(*protocol.Grant)) *Workspace {
 }
 
 // folder builds a workspace, and returns the folder that its sandbox would show as the cache.
-func (n *cacheNode) folder(w *Workspace) string {
+func (n *testNode) folder(w *Workspace) string {
 	n.Helper()
 	n.must(w.Build(n.Context(), "", nil))
 	spec, _, err := w.View()
@@ -71,7 +71,7 @@ func (n *cacheNode) folder(w *Workspace) string {
 }
 
 func TestCachesAreApart(t *testing.T) {
-	n := newCacheNode(t)
+	n := newNode(t)
 	first := n.folder(n.plan(func(*protocol.Grant) {}))
 	if other := n.folder(n.plan(func(g *protocol.Grant) { g.ProcessUser = "run-2" })); other != first {
 		t.Errorf("another run of the pattern got %s, not %s", other, first)
@@ -89,7 +89,7 @@ func TestCachesAreApart(t *testing.T) {
 }
 
 func TestThrowawayCache(t *testing.T) {
-	n := newCacheNode(t)
+	n := newNode(t)
 	kept, outside := n.folder(n.plan(func(*protocol.Grant) {})), t.TempDir()
 	n.must(os.Mkdir(kept+"/dir", 0o755), os.WriteFile(kept+"/dir/program", []byte("kept"), 0o755),
 		os.Symlink(outside, kept+"/link"), syscall.Mkfifo(kept+"/fifo", 0o600))
@@ -119,7 +119,7 @@ func TestThrowawayCache(t *testing.T) {
 }
 
 func TestCacheRefusals(t *testing.T) {
-	n := newCacheNode(t)
+	n := newNode(t)
 	second := func(name, at string) func(*protocol.Grant) {
 		return func(g *protocol.Grant) {
 			g.Run.Workspace = append(g.Run.Workspace, protocol.Step{Step: protocol.StepCache, Name: name, At: at})

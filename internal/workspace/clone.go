@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,6 +12,7 @@ import (
 
 	"ocx/internal/fossil"
 	"ocx/internal/retry"
+	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/sandbox/beneath"
 	"ocx/internal/tool"
@@ -34,14 +34,19 @@ func (w *Workspace) nodeClone(ctx context.Context) (path string, lock *os.File, 
 		_, err := os.Stat(path)
 		return err == nil && code != "" && code == w.grant.Era+w.grant.Code
 	}
-	if lock, err = runstate.LockShared(ctx, base+".lock"); err != nil || fresh() {
+	if lock, err = root.Lock(ctx, base+".lock", root.Shared); err != nil || fresh() {
 		return path, lock, err
 	}
 	lock.Close()
-	if lock, err = runstate.Lock(ctx, base+".lock"); err != nil || fresh() {
+	if lock, err = root.Lock(ctx, base+".lock", root.Exclusive); err != nil || fresh() {
 		return path, lock, err
 	}
-	if err = cmp.Or(w.setAsideAhead(base), w.fetch(ctx, path)); err == nil {
+	// A pull that is killed leaves the file half written, until the next one undoes that from the journal.
+	err = errors.Join(stamp.Remove(), w.setAsideAhead(base))
+	if err == nil {
+		err = w.fetch(ctx, path)
+	}
+	if err == nil {
 		err = stamp.Jot(w.grant.Era + w.grant.Code)
 	}
 	if err != nil {
@@ -57,8 +62,10 @@ func (w *Workspace) setAsideAhead(base string) error {
 	if was, err := era.Load(); err != nil || was == w.grant.Era {
 		return err
 	}
-	if err := os.Rename(base+".fossil", base+".before-restore.fossil"); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	for _, file := range []string{".fossil", ".fossil-journal"} { // SQLite would apply a journal that stayed to the next clone.
+		if err := os.Rename(base+file, base+".before-restore"+file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	return era.Save(w.grant.Era)
 }
@@ -134,7 +141,7 @@ func copyFile(from, dir, name string, owner beneath.Owner) error {
 
 // configure sets a clone up for a user with no terminal, and returns its last receipt.
 func configure(ctx context.Context, path, user, gate string) (receipt int64, err error) {
-	repo, err := fossil.Open(path)
+	repo, err := fossil.OpenDraft(path)
 	if err != nil {
 		return 0, err
 	}

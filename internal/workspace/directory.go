@@ -32,7 +32,7 @@ func place(dir root.Dir, at string, values protocol.Values) (string, error) {
 
 // lockFolders keeps one run from entering a folder while another decides to remove it.
 func lockFolders(ctx context.Context, dir root.Dir) (*os.File, error) {
-	return runstate.Lock(ctx, filepath.Join(dir.Runs(), "workspaces.lock"))
+	return root.Lock(ctx, filepath.Join(dir.Runs(), "workspaces.lock"), root.Exclusive)
 }
 
 // enter makes the folder, unless it is there.
@@ -82,7 +82,7 @@ func Remove(ctx context.Context, dir root.Dir, folder runstate.Folder, record ru
 		return err
 	}
 	if err := beneath.RemoveAll(parent, aside); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return fmt.Errorf("cannot delete what is left of it, in %s: %w", filepath.Join(parent, aside), err)
 	}
 	return folder.Workspace().Remove()
 }

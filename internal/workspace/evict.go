@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"ocx/internal/root"
-	"ocx/internal/runstate"
 	"ocx/internal/sandbox/beneath"
 )
 
@@ -62,7 +61,7 @@ func EvictCaches(dir root.Dir, limit, spare int64) (used int64, err error) {
 		}
 		if evictErr := evict(c.dir); evictErr == nil {
 			used -= c.size
-		} else if !errors.Is(evictErr, runstate.ErrLocked) {
+		} else if !errors.Is(evictErr, root.ErrLocked) {
 			err = errors.Join(err, evictErr)
 		}
 	}
@@ -77,7 +76,7 @@ func evict(dir string) error {
 	if err := beneath.RemoveAll(dir, evicted); err != nil {
 		return err
 	}
-	lock, err := runstate.TryLock(filepath.Join(dir, "lock"))
+	lock, err := root.TryLock(filepath.Join(dir, "lock"), root.Exclusive)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"ocx/internal/root"
-	"ocx/internal/runstate"
 )
 
 func TestEvictCaches(t *testing.T) {
@@ -22,7 +21,7 @@ func TestEvictCaches(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	lock, err := runstate.TryLockShared(path("held", "lock"))
+	lock, err := root.TryLock(path("held", "lock"), root.Shared)
 	if err != nil {
 		t.Fatal(err)
 	}

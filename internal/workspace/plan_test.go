@@ -3,13 +3,11 @@ package workspace
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"ocx/internal/protocol"
 	"ocx/internal/root"
-	"ocx/internal/sandbox"
 	"ocx/internal/tool"
 )
 
@@ -46,15 +44,6 @@ func TestCheckRoot(t *testing.T) {
 	for dir, credentials := range map[string]string{"/usr/local/ocx": "", link + "/ocx": "", private: "/usr/local/etc/node.json"} {
 		if err := CheckRoot(root.Dir(dir), credentials); err == nil || !strings.Contains(tool.FixOf(err), "out of /usr") {
 			t.Errorf("a root at %s with credentials at %q gave %v", dir, credentials, err)
-		}
-	}
-}
-
-// CheckRoot looks only at a run's defaults, and a draft of an environment counts on them.
-func TestARunSeesAllThatTheNodesOwnSandboxesDo(t *testing.T) {
-	for _, bind := range sandbox.System() {
-		if !slices.Contains(system(true), bind) {
-			t.Errorf("%s is not among a run's defaults", bind.Source)
 		}
 	}
 }

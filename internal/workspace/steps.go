@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 
 	"ocx/internal/protocol"
-	"ocx/internal/sandbox/beneath"
 )
 
 // Build carries out the steps that no earlier attempt has finished. Gate is the URL of the run's
@@ -59,37 +57,4 @@ func (w *Workspace) Build(ctx context.Context, gate string, command func(args []
 
 func (w *Workspace) checkin(step protocol.Step) string {
 	return w.grant.Checkins[w.grant.Run.Source(step)]
-}
-
-// makeFolder makes a folder in the workspace.
-func (w *Workspace) makeFolder(name string) error {
-	if name == "." {
-		return nil
-	}
-	return beneath.MkdirAll(w.record.Path, name, w.owner(w.record))
-}
-
-// checkout writes the files itself, since Fossil takes several times as long, and has Fossil open them as they lie.
-func (w *Workspace) checkout(ctx context.Context, into string, step protocol.Step) error {
-	if err := w.files(ctx, into, step, true); err != nil {
-		return err
-	}
-	// The clone is new, so a checkout that is here is what an earlier attempt left half made.
-	if err := beneath.RemoveAll(w.record.Path, filepath.Join(into, checkoutFile)); err != nil {
-		return err
-	}
-	box, err := w.openFossil(ctx, w.record)
-	if err != nil {
-		return err
-	}
-	defer box.close()
-	// A relative path holds both in the sandbox and for a person who opens a kept workspace.
-	clone, err := filepath.Rel(into, w.record.Clone)
-	if err != nil {
-		return err
-	}
-	if _, err = box.run(ctx, into, "open", "./"+clone, w.checkin(step), "--keep", "--nosync", "--force", "--nested"); err == nil {
-		w.record.Checkout = into
-	}
-	return err
 }

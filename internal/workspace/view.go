@@ -89,13 +89,8 @@ func (w *Workspace) programs(layer *protocol.Sandbox) (binds []sandbox.Bind, pat
 }
 
 // system returns the default read-only binds.
-func system(network bool) (binds []sandbox.Bind) {
-	for _, path := range protocol.SystemPaths() {
-		if network || path != "/etc/resolv.conf" {
-			binds = append(binds, sandbox.Bind{Source: path, ReadOnly: true, Optional: true})
-		}
-	}
-	return binds
+func system(network bool) []sandbox.Bind {
+	return slices.DeleteFunc(sandbox.System(), func(b sandbox.Bind) bool { return !network && b.Source == "/etc/resolv.conf" })
 }
 
 // CheckRoot fails if every sandbox would be shown the root, or the node's credentials file.
@@ -176,4 +171,16 @@ func (w *Workspace) createdFiles(layer *protocol.Sandbox, spec sandbox.Spec, hom
 		}
 	}
 	return files
+}
+
+// hasGPUs reports whether a scheduler has set GPUs aside for the run.
+func (w *Workspace) hasGPUs() bool { return w.InJob && w.grant.Run.Limits.GPUs > 0 }
+
+// addGPUVariables passes on those by which the scheduler says which GPUs are the job's.
+func (w *Workspace) addGPUVariables(vars map[string]string) {
+	for _, name := range []string{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"} {
+		if value, set := os.LookupEnv(name); set && w.hasGPUs() {
+			vars[name] = value
+		}
+	}
 }

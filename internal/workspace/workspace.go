@@ -31,6 +31,9 @@ type Site struct {
 	Client *client.Client // signed in as the node
 	Log    *slog.Logger
 
+	// Waiting is told what the building of the workspace waits for, and "" when it goes on.
+	Waiting func(what string)
+
 	// Isolated says that this process is pid 1 of a namespace, so that nothing it starts outlives it.
 	Isolated bool
 }

@@ -7,7 +7,7 @@ dir=$(mktemp -d)
 trap 'rm -rf "$dir"' EXIT
 chmod 755 "$dir"
 cp bin/ocx "$dir"
-go test -c -o "$dir" ./internal/e2e ./internal/sandbox/... ./internal/workspace
+go test -c -o "$dir" ./internal/e2e ./internal/fossil ./internal/sandbox/... ./internal/workspace
 for tests in "$dir"/*.test; do
 	echo "${tests##*/}, as uid 61234"
 	(cd "$dir" && setpriv --reuid=61234 --regid=61234 --clear-groups \

@@ -1,2 +1,2 @@
 # A short storm with a fixed seed. `make soak` is the long one.
-"${go_test[@]}" -tags soak -v ./internal/soak -seed 1 -faults 100
+"${go_test[@]}" -tags soak ./internal/soak -seed 1 -faults 100

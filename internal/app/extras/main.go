@@ -1,4 +1,4 @@
-// Extras writes what a package holds besides the program: man pages, shell completions and systemd
+// Command extras writes what a package holds besides the program: man pages, shell completions and systemd
 // units. It is a program of its own, so that ocx carries none of this. scripts/dist runs it.
 //
 //	extras PREFIX RELEASE TIME
@@ -31,7 +31,10 @@ func main() {
 	date, err := time.Parse(time.RFC3339, os.Args[3])
 	all := files{}
 	all.addManPages(manual.Edition{Release: os.Args[2], Date: date})
-	if err := cmp.Or(err, all.addCompletions(), all.addUnits(), all.write(os.Args[1])); err != nil {
+	if err = cmp.Or(err, all.addCompletions(), all.addUnits()); err == nil {
+		err = all.write(os.Args[1])
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"ocx/internal/fleet"
 	"ocx/internal/protocol"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -119,7 +120,7 @@ func Skills(fsys fs.FS, folder, top string) (files map[string]string, leftOut []
 		as := name + "/" + strings.TrimPrefix(file, within)
 		if !fleet.IsSkillText(as, string(data)) {
 			leftOut = append(leftOut, file)
-		} else if files[as], size = tool.CleanText(string(data)), size+info.Size(); size > fleet.MaxSource {
+		} else if files[as], size = textfile.Clean(string(data)), size+info.Size(); size > fleet.MaxSource {
 			return fmt.Errorf("they are larger than the limit of %s; choose a folder that holds fewer", protocol.Size(fleet.MaxSource))
 		}
 		return err

@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"ocx/internal/protocol"
-	"ocx/internal/tool"
+	"ocx/internal/textfile"
 )
 
 // rest collects the keys that a struct has no field for.
@@ -137,7 +137,7 @@ func (r *reader) text(file string) (string, error) {
 	if err == nil && !utf8.Valid(data) {
 		err = fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", file)
 	}
-	return tool.CleanText(string(data)), err
+	return textfile.Clean(string(data)), err
 }
 
 // decode reads a YAML file, and reports whether it is there and sound.

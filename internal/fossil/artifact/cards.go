@@ -192,3 +192,6 @@ func isReserved(name string) bool {
 	}
 	return false
 }
+
+// CanHold reports whether a check-in can hold a file of that name.
+func CanHold(name string) bool { return isPath(name) && !isReserved(name) }

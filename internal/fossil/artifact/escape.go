@@ -28,6 +28,7 @@ func Escape(text string) string {
 // Unescape undoes [Escape]. Like Fossil, it drops the backslash of an escape that it does not know.
 func Unescape(arg string) string {
 	var b strings.Builder
+	b.Grow(len(arg))
 	for i := 0; i < len(arg); i++ {
 		c := arg[i]
 		if c == '\\' && i+1 < len(arg) {

@@ -94,8 +94,17 @@ func Clone(t testing.TB, address, login string) *Dir {
 	return d
 }
 
-// Try runs fossil and returns all that it printed, without white space at the ends.
-func (d *Dir) Try(args ...string) (string, error) {
+// Try runs fossil and returns all that it printed, without white space at the ends. It repeats a command
+// that met another's write, as a person would.
+func (d *Dir) Try(args ...string) (out string, err error) {
+	err = fossil.Outlast(func() (string, error) {
+		out, err = d.once(args)
+		return out, err
+	})
+	return out, err
+}
+
+func (d *Dir) once(args []string) (string, error) {
 	cmd := exec.CommandContext(d.t.Context(), "fossil", args...)
 	cmd.Dir = d.Path
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + d.home, "FOSSIL_HOME=" + d.home, "USER=" + d.User}
@@ -137,6 +146,19 @@ func (d *Dir) Commit(files map[string]string, options ...string) string {
 		d.t.Fatalf("fossil commit made no check-in:\n%s", out)
 	}
 	return strings.Fields(rest)[0]
+}
+
+// InterruptCommit has another process write to the repository in the midst of the checkout's next commit,
+// which fails for it. The function that it returns counts the tries to commit since.
+func (d *Dir) InterruptCommit() (tries func() int) {
+	d.t.Helper()
+	aside := NewDir(d.t)
+	aside.Write("hook", `cd "${0%/*}"; test -e tries || fossil sql -R "$1" "INSERT INTO config(name) VALUES ('between')"; printf x >>tries`)
+	d.Run("hook", "add", "--type", "before-commit", "--command", "sh "+aside.Path+"/hook %R")
+	return func() int {
+		marks, _ := os.ReadFile(filepath.Join(aside.Path, "tries")) // There is none before the first try.
+		return len(marks)
+	}
 }
 
 func check(t testing.TB, err error) {

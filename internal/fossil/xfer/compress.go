@@ -2,12 +2,14 @@ package xfer
 
 import (
 	"bytes"
-	"compress/zlib"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/zlib" // inflates twice as fast as the standard one
 )
 
 // Compress packs data as Fossil does, on the wire and on disk: its size in four bytes, then zlib.
@@ -47,16 +49,36 @@ func Inflate(packed []byte, limit int) ([]byte, error) {
 	if size > int64(limit) {
 		return nil, fmt.Errorf("the data inflates to %d bytes, and the limit is %d", size, limit)
 	}
-	r, err := zlib.NewReader(bytes.NewReader(packed[SizeBytes:]))
-	if err != nil {
+	// The stated size is only a claim, so reserve no more than the input makes likely.
+	data := bytes.NewBuffer(make([]byte, 0, min(size, likelyRatio*int64(len(packed)))+bytes.MinRead))
+	if err := inflateTo(data, packed[SizeBytes:], size+1); err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(io.LimitReader(r, size+1))
-	if err != nil {
-		return nil, err
-	}
-	if int64(len(data)) != size {
+	if int64(data.Len()) != size {
 		return nil, fmt.Errorf("the data does not inflate to the %d bytes that it states", size)
 	}
-	return data, nil
+	return data.Bytes(), nil
+}
+
+// likelyRatio is more than zlib makes of most text.
+const likelyRatio = 8
+
+// inflaters keeps zlib's readers, since making one costs as much as inflating a small file.
+var inflaters sync.Pool
+
+func inflateTo(data *bytes.Buffer, stream []byte, most int64) (err error) {
+	from := bytes.NewReader(stream)
+	defer from.Reset(nil) // A reader that is kept must not keep the stream.
+	r, kept := inflaters.Get().(io.Reader)
+	if kept {
+		err = r.(zlib.Resetter).Reset(from, nil)
+	} else {
+		r, err = zlib.NewReader(from)
+	}
+	if err != nil {
+		return err
+	}
+	defer inflaters.Put(r)
+	_, err = data.ReadFrom(io.LimitReader(r, most))
+	return err
 }

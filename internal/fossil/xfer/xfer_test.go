@@ -1,6 +1,7 @@
 package xfer
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,5 +99,20 @@ func TestDecodeBoundsItsWords(t *testing.T) {
 	body := []byte("igot" + strings.Repeat(" a", maxWords))
 	if _, err := Decode(body, TypeDebug, len(body)); err == nil || !strings.Contains(err.Error(), "words") {
 		t.Errorf("a flood of words gave %v", err)
+	}
+}
+
+func TestInflateStartsAfreshAfterAFailure(t *testing.T) {
+	text := strings.Repeat("A line that shrinks far more than most.\n", 1000)
+	packed := Compress([]byte(text))
+	wrongSum := slices.Clone(packed)
+	wrongSum[len(packed)-1]++
+	for _, broken := range [][]byte{packed[:5], packed[:len(packed)/2], wrongSum} {
+		if _, err := Inflate(broken, len(text)); err == nil {
+			t.Errorf("%x inflated", broken)
+		}
+		if got, err := Inflate(packed, len(text)); err != nil || string(got) != text {
+			t.Errorf("after %x, got %.50q: %v", broken, got, err)
+		}
 	}
 }

@@ -108,18 +108,19 @@ func at(op, dir, name string, creator *Owner, do func(parent int, base string) e
 	return do(parent, elements[len(elements)-1])
 }
 
-// enter opens a folder, first making it for creator unless that is nil.
+// enter opens a folder, making it for creator if it is missing and that is not nil.
 func enter(parent int, name string, creator *Owner) (int, error) {
-	if creator != nil {
-		err := unix.Mkdirat(parent, name, 0o755)
-		if err == nil {
-			err = creator.take(parent, name)
-		}
-		if err != nil && !errors.Is(err, unix.EEXIST) {
-			return -1, err
-		}
+	fd, err := openAt(parent, name, unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	if creator == nil || !errors.Is(err, unix.ENOENT) {
+		return fd, err
 	}
-	return openAt(parent, name, unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err = unix.Mkdirat(parent, name, 0o755); err == nil {
+		err = creator.take(parent, name)
+	}
+	if err != nil && !errors.Is(err, unix.EEXIST) {
+		return -1, err
+	}
+	return enter(parent, name, nil)
 }
 
 func openAt(parent int, name string, flags int, perm fs.FileMode) (int, error) {

@@ -87,6 +87,24 @@ func TestCreateFollowsNoLink(t *testing.T) {
 	}
 }
 
+func TestWriterChecksEachName(t *testing.T) {
+	w := Writer{Dir: hostile(t)}
+	defer w.Close()
+	for _, c := range []struct {
+		name string
+		want error
+	}{
+		{"sub/a", nil}, {"sub/b", nil}, {"sub/out", fs.ErrExist}, {"sub/out/new", ErrLink}, {"sub/out/again", ErrLink},
+		{"sub/c", nil}, {"top", nil}, {"..", ErrOutside}, {"dangling", fs.ErrExist}, {"made/on/the/way", nil},
+	} {
+		if err := w.WriteFile(c.name, []byte(c.name), 0o644); !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", c.name, err, c.want)
+		} else if got, _ := os.ReadFile(w.Dir + "/" + c.name); err == nil && string(got) != c.name {
+			t.Errorf("%s holds %q", c.name, got)
+		}
+	}
+}
+
 func TestOwnerGetsAllThatIsCreated(t *testing.T) {
 	dir, owner := t.TempDir(), Owner{os.Geteuid(), os.Getegid()}
 	if owner.UID == 0 {

@@ -138,8 +138,12 @@ func prepareNamespaces() error {
 func reapOrphans() {
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
-	for {
+	for ; ; <-exits {
 		time.Sleep(orphanDelay)
+		var ended unix.Siginfo
+		if unix.Waitid(unix.P_ALL, 0, &ended, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != nil || ended.Signo == 0 {
+			continue // as is usual, and far cheaper to learn so than from /proc
+		}
 		zombies, _ := Descendants("/proc") // after a failure, the next exit brings another try
 		zombies = slices.DeleteFunc(zombies, func(s Stat) bool { return !s.Zombie || s.Parent != 1 })
 		if held, err := heldProcesses(); err == nil {
@@ -149,7 +153,6 @@ func reapOrphans() {
 				}
 			}
 		}
-		<-exits
 	}
 }
 

@@ -101,7 +101,8 @@ func (in groomInput) edit(b *fleet.Bot) (err error) {
 		}
 	}
 	if in.RunOn != "" && in.RunOn != cmp.Or(s.Harness, b.Harness) {
-		s = fleet.Session{Prompt: s.Prompt, Harness: in.RunOn, Approval: s.Approval, Schedule: s.Schedule, Conversation: s.Conversation + 1, Restarts: s.Restarts}
+		s = s.Afresh()
+		s.Harness = in.RunOn
 	}
 	if s.Prompt, s.Paused, s.Retired = cmp.Or(s.Prompt, groomDuty), false, false; !reflect.DeepEqual(s, old) {
 		s.Restarts++ // so that it holds at once

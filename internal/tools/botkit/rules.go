@@ -100,7 +100,7 @@ func (built *builtRules) compile(ctx context.Context, library fleet.Library, b f
 }
 
 func savePages(ctx context.Context, call *tool.Call) error {
-	if !manages(call) {
+	if !fleet.Manages(call.Caller) {
 		return tool.Errorf(tool.Refused, "only the manager or an admin may save the pages").WithFix("ocx rules build")
 	}
 	rules := shipped.Rules()

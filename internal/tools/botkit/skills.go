@@ -32,7 +32,7 @@ type skillsResult struct {
 
 func addSkill(ctx context.Context, call *tool.Call, in skillInput) (skillsResult, error) {
 	r := record.Of(call)
-	if err := mayEquip(ctx, call, in.Bot); err != nil {
+	if err := fleet.MayTend(ctx, call, in.Bot); err != nil {
 		return skillsResult{}, err
 	}
 	skill, err := fleet.PinSkill(ctx, r, in.Skill)
@@ -68,7 +68,7 @@ func addSkill(ctx context.Context, call *tool.Call, in skillInput) (skillsResult
 }
 
 func removeSkill(ctx context.Context, call *tool.Call, in skillInput) (skillsResult, error) {
-	if err := mayEquip(ctx, call, in.Bot); err != nil {
+	if err := fleet.MayTend(ctx, call, in.Bot); err != nil {
 		return skillsResult{}, err
 	}
 	if in.Bot == fleet.Defaults {

@@ -29,6 +29,7 @@ type sourceInput struct {
 	Path    string `json:"path,omitempty" doc:"take only the skills in this folder of it"`
 	Ref     string `json:"ref,omitempty" doc:"a branch, a tag or a full commit hash; by default its HEAD"`
 	Fetched string `json:"fetched,omitempty" arg:"hidden"`
+	Update  bool   `json:"update,omitempty" arg:"hidden"` // the caller has not named the repository
 }
 
 type fetched struct {
@@ -64,10 +65,13 @@ func resultOf(name string, s fleet.Source) sourceResult {
 
 func addSource(ctx context.Context, call *tool.Call, in sourceInput) (result sourceResult, err error) {
 	r := record.Of(call)
-	if err := cmp.Or(mayEquip(ctx, call, call.Caller.Login), fleet.CheckName(in.Name)); err != nil {
+	if err := cmp.Or(fleet.MayTend(ctx, call, call.Caller.Login), fleet.CheckName(in.Name)); err != nil {
 		return result, err
 	}
 	old, err := fleet.ReadSource(ctx, r, in.Name)
+	if in.Update && err == nil {
+		err = mayFetchAgain(call.Caller, in.Name, old)
+	}
 	if kind := tool.KindOf(err); in.Repo == "" || kind == tool.Internal || kind == tool.Unavailable {
 		return resultOf(in.Name, old), err
 	}
@@ -78,7 +82,12 @@ func addSource(ctx context.Context, call *tool.Call, in sourceInput) (result sou
 	if err := f.Source.Check(); err != nil {
 		return result, err
 	}
-	f.Source.Owner = cmp.Or(old.Owner, call.Caller.Login)
+	f.Source.Owner, f.Source.NamedBy = cmp.Or(old.Owner, call.Caller.Login), call.Caller.Login
+	if call.Caller.Has("as") {
+		f.Source.NamedBy = ""
+	} else if f.Source.Repo == old.Repo && f.Source.Path == old.Path {
+		f.Source.NamedBy = old.NamedBy
+	}
 	before, err := fleet.OpenLibrary(ctx, r)
 	if err != nil {
 		return result, err
@@ -95,10 +104,25 @@ func addSource(ctx context.Context, call *tool.Call, in sourceInput) (result sou
 	return result, fleet.SaveSource(ctx, call, in.Name, f.Source)
 }
 
+// mayFetchAgain keeps a bot from having a person's keys read a repository of its choice onto the record.
+func mayFetchAgain(caller tool.Caller, name string, s fleet.Source) error {
+	if caller.Run != "" || s.NamedBy == "" || s.NamedBy == caller.Login {
+		return nil
+	}
+	fix := "ocx source add " + name + " " + tool.Quote(s.Repo)
+	if s.Path != "" {
+		fix += " --path " + tool.Quote(s.Path)
+	}
+	if s.Ref != "" {
+		fix += " --ref " + tool.Quote(s.Ref)
+	}
+	return tool.Errorf(tool.Refused, "%s named its repository, and your own keys would read it; if you mean that, name it yourself", s.NamedBy).WithFix("%s", fix)
+}
+
 // mayReplace keeps an ordinary bot from writing what another bot is told.
 func mayReplace(ctx context.Context, call *tool.Call, library fleet.Library, name string, old fleet.Source) error {
 	bots, err := liveBots(ctx, library.Record)
-	if err != nil || manages(call) {
+	if err != nil || fleet.Manages(call.Caller) {
 		return err
 	}
 	usedByAnother := slices.ContainsFunc(bots, func(b fleet.Bot) bool {
@@ -119,7 +143,7 @@ type updateInput struct {
 func updateSource(ctx context.Context, call *tool.Call, in updateInput) (result sourceResult, err error) {
 	server, err := call.Remote()
 	if err == nil {
-		err = server.Call(ctx, sourceAdd.Name, sourceInput{Name: in.Name}, &result)
+		err = server.Call(ctx, sourceAdd.Name, sourceInput{Name: in.Name, Update: true}, &result)
 	}
 	if err != nil {
 		return result, err

@@ -3,7 +3,6 @@ package bots
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"ocx/internal/fleet"
@@ -13,7 +12,7 @@ import (
 
 var botCreate = tool.Define(tool.Spec{
 	Name: "bot_create", Group: group, Needs: managers, Changes: true,
-	Doc: "Make a bot: a login, and the page that says what it is for. With a prompt, its session main starts at once. From anyone but an admin, this asks for an admin's yes.",
+	Doc: "Make a bot: a login, and the page that says what it is for. With a prompt, its session main starts at once." + needsYes,
 }, createBot)
 
 type createInput struct {
@@ -26,10 +25,6 @@ type createInput struct {
 }
 
 func createBot(ctx context.Context, call *tool.Call, in createInput) (changed, error) {
-	return in.create(ctx, call, nil)
-}
-
-func (in createInput) create(ctx context.Context, call *tool.Call, skills []string) (changed, error) {
 	h, harnessErr := fleet.HarnessOf(ctx, record.Of(call), in.Harness)
 	sponsor, err := fleet.Sponsor(ctx, call)
 	if err = cmp.Or(fleet.CheckName(in.Name), harnessErr, err); err != nil {
@@ -45,7 +40,7 @@ func (in createInput) create(ctx context.Context, call *tool.Call, skills []stri
 			return nil
 		}
 		b.Version, b.Sponsor, b.Harness, b.Approval = fleet.Version, sponsor, in.Harness, h.DefaultApproval()
-		b.Charter, b.Allow, b.Node, b.Skills = charter, fleet.Union(in.Allow), in.Node, skills
+		b.Charter, b.Allow, b.Node = charter, fleet.Union(in.Allow), in.Node
 		if prompt != "" {
 			b.Sessions[fleet.Main] = fleet.Session{Prompt: prompt}
 		}
@@ -68,7 +63,7 @@ func (in createInput) instead(b fleet.Bot) string {
 
 var botChange = tool.Define(tool.Spec{
 	Name: "bot_change", Group: group, Needs: managers, Changes: true,
-	Doc: "Change a bot's charter, harness, rules or node. It holds from each session's next start. From anyone but an admin, this asks for an admin's yes.",
+	Doc: "Change a bot's charter, harness, rules or node. It holds from each session's next start." + needsYes,
 }, changeBot)
 
 type changeInput struct {
@@ -86,9 +81,9 @@ func changeBot(ctx context.Context, call *tool.Call, in changeInput) (changed, e
 	}
 	return propose(ctx, call, in.Name, "change the bot "+in.Name, func(b *fleet.Bot) error {
 		if in.Harness != "" && in.Harness != b.Harness {
-			for name, s := range maps.All(b.Sessions) {
+			for name, s := range b.Sessions {
 				if s.Harness == "" {
-					b.Sessions[name] = afresh(s)
+					b.Sessions[name] = s.Afresh()
 				}
 			}
 		}

@@ -15,6 +15,9 @@ import (
 
 const group = "Bots"
 
+// needsYes ends the doc of each tool that proposes.
+const needsYes = " From anyone but an admin, this asks for an admin's yes."
+
 // The letters that the tools need.
 const (
 	managers = "aM"
@@ -79,14 +82,6 @@ func showMoves(p *tool.Page, moves []fleet.Move) {
 		}
 		p.Next("ocx fleet up", "then start it")
 	}
-}
-
-// mayTend admits admins, managers, and the bot itself.
-func mayTend(call *tool.Call, bot string) error {
-	if c := call.Caller; !c.Has(managers) && (c.Run == "" || c.Login != bot) {
-		return tool.Errorf(tool.Refused, "only %.64s itself, or whoever holds M, may ask for that", bot).WithFix("ocx message send %s TEXT", fleet.Manager)
-	}
-	return nil
 }
 
 // seated returns the caller's run, if that is one of the fleet's.

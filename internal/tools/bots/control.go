@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"ocx/internal/authority"
+	"ocx/internal/fleet"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/tool"
@@ -24,16 +25,16 @@ var (
 )
 
 // tended returns the run of a session that the caller may tend, and the server as a sender.
-func tended(ctx context.Context, call *tool.Call, bot, session string) (run record.Run, server authority.Sender, err error) {
+func tended(ctx context.Context, call *tool.Call, in whichSession) (run record.Run, server authority.Sender, err error) {
 	r := record.Of(call)
-	if err := mayTend(call, bot); err != nil {
+	if err := fleet.MayTend(ctx, call, in.Bot); err != nil {
 		return run, server, err
 	}
-	if run, err = receiver(ctx, r, bot+"/"+session); err != nil {
+	if run, err = receiver(ctx, r, in.seat()); err != nil {
 		return run, server, err
 	}
 	if run.Hash == "" || run.State.Phase == protocol.Over || run.State.Phase == protocol.Paused {
-		return run, server, tool.Errorf(tool.Conflict, "%s is not running", run.Seat.Name).WithFix("ocx roster %s", bot)
+		return run, server, tool.Errorf(tool.Conflict, "%s is not running", run.Seat.Name).WithFix("ocx roster %s", in.Bot)
 	}
 	server, err = r.Server(ctx, call.DryRun)
 	return run, server, err
@@ -47,9 +48,9 @@ type compactResult struct {
 	Why       string `json:"why,omitempty" doc:"why it is not compacted"`
 }
 
-func compact(ctx context.Context, call *tool.Call, in clearInput) (compactResult, error) {
+func compact(ctx context.Context, call *tool.Call, in whichSession) (compactResult, error) {
 	r := record.Of(call)
-	run, server, err := tended(ctx, call, in.Bot, in.Name)
+	run, server, err := tended(ctx, call, in)
 	if err != nil {
 		return compactResult{}, err
 	}
@@ -65,11 +66,11 @@ func compact(ctx context.Context, call *tool.Call, in clearInput) (compactResult
 	return compactResult{Post: hash, Run: run.Hash, Own: call.Caller.Run == run.Hash}, err
 }
 
-func (r *compactResult) Follow(ctx context.Context, call *tool.Call, remote tool.Remote, in clearInput) error {
+func (r *compactResult) Follow(ctx context.Context, call *tool.Call, remote tool.Remote, in whichSession) error {
 	if r.Own {
 		return nil
 	}
-	call.Progress("Waiting for %s/%s.", in.Bot, in.Name)
+	call.Progress("Waiting for %s.", in.seat())
 	for after := r.Post; !r.Compacted && r.Why == ""; {
 		answer, err := talk.Await(ctx, call, remote, after, []string{r.Run}, true)
 		if err != nil {
@@ -99,8 +100,7 @@ func (r compactResult) Show(p *tool.Page) {
 }
 
 type answerInput struct {
-	Bot    string `json:"bot" doc:"the bot"`
-	Name   string `json:"name" doc:"the session"`
+	whichSession
 	Answer string `json:"answer,omitempty" arg:"optional" doc:"one of the question's options; by default, the first"`
 }
 
@@ -111,7 +111,7 @@ type answerResult struct {
 
 func answerScreen(ctx context.Context, call *tool.Call, in answerInput) (answerResult, error) {
 	r := record.Of(call)
-	run, s, err := tended(ctx, call, in.Bot, in.Name)
+	run, s, err := tended(ctx, call, in.whichSession)
 	if err != nil {
 		return answerResult{}, err
 	}

@@ -36,7 +36,7 @@ func initFleet(ctx context.Context, call *tool.Call, in initInput) (initResult, 
 	if b, err := fleet.Read(ctx, record.Of(call), fleet.Manager); err == nil {
 		manager.Charter, manager.Prompt = b.Charter, ""
 	}
-	result, err := manager.create(ctx, call, []string{"building-a-bot", "reviewing-a-fleet"})
+	result, err := createBot(ctx, call, manager)
 	return initResult{result}, err
 }
 
@@ -62,7 +62,7 @@ type upResult struct {
 
 func up(ctx context.Context, call *tool.Call, in upInput) (upResult, error) {
 	r, result := record.Of(call), upResult{Moves: []fleet.Move{}}
-	if !call.Caller.Has(managers) {
+	if !fleet.Manages(call.Caller) {
 		if _, err := seated(ctx, call); err != nil {
 			return result, err
 		}

@@ -5,11 +5,10 @@ import (
 	"strings"
 
 	"ocx/internal/fleet"
+	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/tool"
 )
-
-const needsYes = " From anyone but an admin, this asks for an admin's yes."
 
 var (
 	pauseTool = tool.Define(tool.Spec{
@@ -22,7 +21,7 @@ var (
 	}, unpause)
 	restartTool = tool.Define(tool.Spec{
 		Name: "restart", Group: group, Needs: managers, Changes: true,
-		Doc: "Start a bot's sessions, or one, again with their present settings. The conversation goes on, in a new checkout. Nothing is stopped if the server would refuse the start." + needsYes,
+		Doc: "Start a bot's sessions, or one, again with their present settings. The conversation goes on, in a new checkout, and a limit of tokens begins anew. Nothing is stopped if the server would refuse the start." + needsYes,
 	}, restart)
 	retireTool = tool.Define(tool.Spec{
 		Name: "retire", Group: group, Needs: managers, Changes: true,
@@ -77,19 +76,35 @@ func unpause(ctx context.Context, call *tool.Call, in targetInput) (changed, err
 	})
 }
 
-func restart(ctx context.Context, call *tool.Call, in targetInput) (changed, error) {
+type restartInput struct {
+	targetInput
+	Run string `json:"run,omitempty" doc:"replace only this run, unless that has been done; so the call is safe to repeat"`
+}
+
+func restart(ctx context.Context, call *tool.Call, in restartInput) (changed, error) {
 	bot, session, err := in.split()
 	if err != nil {
 		return changed{}, err
+	}
+	only, err := runOf(ctx, call, in.Target, in.Run)
+	if err != nil {
+		return changed{}, err
+	}
+	if only.Hash != "" {
+		_, session, _ = strings.Cut(only.Seat.Name, "/")
 	}
 	return propose(ctx, call, bot, "restart "+in.Target, func(b *fleet.Bot) error {
 		if _, err := b.Session(session); err != nil && session != "" {
 			return err
 		}
+		if superseded(only, b.Sessions[session]) {
+			return nil
+		}
 		restarted := false
 		for name, s := range b.Sessions {
 			if b.Wanted(name) && (session == "" || name == session) {
 				s.Restarts++
+				s.Renewed = s.Restarts
 				b.Sessions[name], restarted = s, true
 			}
 		}
@@ -98,6 +113,23 @@ func restart(ctx context.Context, call *tool.Call, in targetInput) (changed, err
 		}
 		return nil
 	})
+}
+
+// runOf finds a run of a standing session of target, which is BOT or BOT/SESSION. With no name, it returns the zero Run.
+func runOf(ctx context.Context, call *tool.Call, target, name string) (run record.Run, err error) {
+	if name == "" {
+		return run, nil
+	}
+	run, err = record.Of(call).Run(ctx, name)
+	if err == nil && (run.Seat.Role != "" || !strings.HasPrefix(run.Seat.Name+"/", target+"/")) {
+		err = tool.Errorf(tool.Invalid, "run %s is not of %.64s", protocol.Short(run.Hash), target).WithFix("ocx roster --json")
+	}
+	return run, err
+}
+
+// superseded reports whether another run has taken the place of one of a session's, or its page asks for that.
+func superseded(run record.Run, s fleet.Session) bool {
+	return run.Hash != "" && (run.Replaced || run.Seat.Restarts < s.Restarts)
 }
 
 func retire(ctx context.Context, call *tool.Call, in targetInput) (changed, error) {

@@ -24,7 +24,7 @@ type sendInput struct {
 	Text      string `json:"text" text:"true" doc:"what to say, in Markdown"`
 	Subject   string `json:"subject,omitempty" doc:"one line"`
 	Interrupt bool   `json:"interrupt,omitempty" doc:"cut its present turn short, so that it reads this now"`
-	Wait      bool   `json:"wait,omitempty" doc:"wait for its reply"`
+	Wait      bool   `json:"wait,omitempty" doc:"wait for its reply, unless it is down"`
 }
 
 type sendResult struct {
@@ -112,7 +112,7 @@ func receiver(ctx context.Context, r *record.Record, name string) (record.Run, e
 }
 
 func (r *sendResult) Follow(ctx context.Context, call *tool.Call, remote tool.Remote, in sendInput) (err error) {
-	if in.Wait && r.Run != "" {
+	if in.Wait && r.Run != "" && r.State != protocol.Over { // Otherwise the run that will answer has yet to be sent.
 		call.Progress("Sent. Waiting for %s.", r.To)
 		r.Answer, err = talk.Await(ctx, call, remote, r.Post, []string{r.Run}, true)
 	}

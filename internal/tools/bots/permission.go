@@ -42,15 +42,15 @@ type reachInput struct {
 	Repository []string `json:"repository,omitempty" doc:"one to clone into ~/home/NAME: NAME=URL for git, or NAME=JSON with url, headers and fossil; to disallow, NAME"`
 }
 
-func (in reachInput) check(call *tool.Call) error {
+func (in reachInput) check(ctx context.Context, call *tool.Call) error {
 	if len(slices.Concat(in.Rule, in.Program, in.Host, in.Service, in.Repository)) == 0 {
 		return tool.Errorf(tool.Invalid, "give --rule, --program, --host, --service or --repository")
 	}
-	return mayTend(call, in.Bot)
+	return fleet.MayTend(ctx, call, in.Bot)
 }
 
 func allow(ctx context.Context, call *tool.Call, in reachInput) (changed, error) {
-	if err := in.check(call); err != nil {
+	if err := in.check(ctx, call); err != nil {
 		return changed{}, err
 	}
 	services := map[string]protocol.Service{}
@@ -103,7 +103,7 @@ func (r disallowResult) Show(p *tool.Page) {
 }
 
 func disallow(ctx context.Context, call *tool.Call, in reachInput) (result disallowResult, err error) {
-	if err := in.check(call); err != nil {
+	if err := in.check(ctx, call); err != nil {
 		return result, err
 	}
 	var notHeld []string
@@ -127,7 +127,7 @@ type approvalInput struct {
 
 func setApproval(ctx context.Context, call *tool.Call, in approvalInput) (changed, error) {
 	bot, session, err := targetInput{in.Target}.split()
-	if err := cmp.Or(err, mayTend(call, bot)); err != nil {
+	if err := cmp.Or(err, fleet.MayTend(ctx, call, bot)); err != nil {
 		return changed{}, err
 	}
 	return propose(ctx, call, bot, "set an approval level of "+in.Target, func(b *fleet.Bot) error {
@@ -157,7 +157,7 @@ type roleInput struct {
 }
 
 func setRole(ctx context.Context, call *tool.Call, in roleInput) (changed, error) {
-	if err := mayTend(call, in.Bot); err != nil {
+	if err := fleet.MayTend(ctx, call, in.Bot); err != nil {
 		return changed{}, err
 	}
 	role := fleet.Role{Harness: in.Harness, Model: in.Model, Effort: in.Effort, Cap: in.Cap}

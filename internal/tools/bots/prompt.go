@@ -8,6 +8,7 @@ import (
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/tool"
+	"ocx/internal/tools/talk"
 )
 
 var permissionAsk = tool.Define(tool.Spec{
@@ -56,7 +57,8 @@ func askPermission(ctx context.Context, call *tool.Call, in askInput) (askResult
 // awaitAnswer waits a while for a decision that counts. It closes the question on one.
 func awaitAnswer(ctx context.Context, call *tool.Call, s authority.Sender, run record.Run, hash string) (askResult, error) {
 	r, result := record.Of(call), askResult{Question: hash}
-	ctx, cancel := context.WithTimeout(ctx, protocol.LongPoll)
+	// Only the wait is bounded: an answer that comes at its very end must still be passed on.
+	poll, cancel := context.WithTimeout(ctx, protocol.LongPoll)
 	defer cancel()
 	for {
 		news := r.NextArtifact()
@@ -72,9 +74,9 @@ func awaitAnswer(ctx context.Context, call *tool.Call, s authority.Sender, run r
 		over := tool.Waiting(ctx)
 		select {
 		case <-news:
-		case <-ctx.Done():
+		case <-poll.Done():
 		}
-		if over(); ctx.Err() != nil {
+		if over(); poll.Err() != nil {
 			return result, nil
 		}
 	}
@@ -91,9 +93,13 @@ func closePrompt(ctx context.Context, call *tool.Call, s authority.Sender, run r
 	})
 }
 
-func (r *askResult) Follow(ctx context.Context, _ *tool.Call, remote tool.Remote, in askInput) (err error) {
-	for in.Question == "" && !r.Decided && err == nil {
-		err = remote.Call(ctx, "permission_ask", askInput{Prompt: "waiting", Question: r.Question}, r)
+func (r *askResult) Follow(ctx context.Context, call *tool.Call, remote tool.Remote, in askInput) (err error) {
+	if in.Question != "" {
+		return nil
+	}
+	call.Progress("Waiting for the answer to question %s.", protocol.Short(r.Question))
+	for !r.Decided && err == nil {
+		err = talk.Poll(ctx, call, remote, "permission_ask", askInput{Prompt: "waiting", Question: r.Question}, r)
 	}
 	return err
 }

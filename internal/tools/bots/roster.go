@@ -110,7 +110,7 @@ func botStatus(ctx context.Context, call *tool.Call, b fleet.Bot) (BotStatus, er
 		}
 		family := []SessionStatus{own}
 		if found {
-			family, err = own.with(ctx, call, run)
+			family, err = own.family(ctx, call, run)
 		}
 		if err != nil {
 			return status, err
@@ -123,8 +123,8 @@ func botStatus(ctx context.Context, call *tool.Call, b fleet.Bot) (BotStatus, er
 	return status, nil
 }
 
-// with returns s as its run stands, and then the temporary sessions under it.
-func (s SessionStatus) with(ctx context.Context, call *tool.Call, run record.Run) ([]SessionStatus, error) {
+// family returns s as its run stands, and then the temporary sessions under it.
+func (s SessionStatus) family(ctx context.Context, call *tool.Call, run record.Run) ([]SessionStatus, error) {
 	r := record.Of(call)
 	s.Run, s.Node, s.URL, s.Since = run.Hash, run.Node, run.Place.URL(call.URL), run.State.Since
 	if run.State.Phase != protocol.Over {
@@ -144,7 +144,7 @@ func (s SessionStatus) with(ctx context.Context, call *tool.Call, run record.Run
 	for _, temp := range temps {
 		_, name, _ := strings.Cut(temp.Seat.Name, "/")
 		levels := temp.Levels["approval"]
-		under, err := SessionStatus{Name: name, Role: temp.Seat.Role, Duty: temp.Title, Approval: levels[len(levels)-1]}.with(ctx, call, temp)
+		under, err := SessionStatus{Name: name, Role: temp.Seat.Role, Duty: temp.Title, Approval: levels[len(levels)-1]}.family(ctx, call, temp)
 		if family = append(family, under...); err != nil {
 			return nil, err
 		}

@@ -11,12 +11,12 @@ import (
 
 var sessionAdd = tool.Define(tool.Spec{
 	Name: "session_add", Group: group, Needs: managers, Changes: true,
-	Doc: "Give a bot another session, and start it. It shares the bot's memory, and has a conversation and a thread of its own. From anyone but an admin, this asks for an admin's yes.",
+	Doc: "Give a bot another session, and start it. It shares the bot's memory, and has a conversation and a thread of its own." + needsYes,
 }, addSession)
 
 var sessionChange = tool.Define(tool.Spec{
 	Name: "session_change", Group: group, Needs: managers, Changes: true,
-	Doc: "Change a session, from its next start. A new harness means a new conversation, and resets each setting that you do not give. From anyone but an admin, this asks for an admin's yes.",
+	Doc: "Change a session, from its next start. A new harness means a new conversation, and resets each setting that you do not give." + needsYes,
 }, changeSession)
 
 // unset is the value that gives a setting back to the harness.
@@ -71,18 +71,11 @@ func changeSession(ctx context.Context, call *tool.Call, in sessionInput) (chang
 	return propose(ctx, call, in.Bot, "change the session "+in.Bot+"/"+in.Name, func(b *fleet.Bot) error {
 		return editSession(b, in.Name, func(s *fleet.Session) {
 			if in.Harness != "" && in.Harness != cmp.Or(s.Harness, b.Harness) {
-				*s = afresh(*s)
+				*s = s.Afresh()
 			}
 			*s = in.onto(*s)
 		})
 	})
-}
-
-// afresh returns a session that is ready for another harness.
-func afresh(s fleet.Session) fleet.Session {
-	s.Model, s.Effort, s.Context, s.ExtraArgs = "", "", 0, nil
-	s.Conversation++
-	return s
 }
 
 var sessionClear = tool.Define(tool.Spec{
@@ -90,16 +83,35 @@ var sessionClear = tool.Define(tool.Spec{
 	Doc: "Give a session a new conversation, and its duty again. Its thread, mail, home and memory stay. A session that clears itself finishes its turn first.",
 }, clearSession)
 
-type clearInput struct {
+// whichSession is the input of a tool that tends one.
+type whichSession struct {
 	Bot  string `json:"bot" doc:"the bot"`
 	Name string `json:"name" doc:"the session"`
 }
 
+func (in whichSession) seat() string { return in.Bot + "/" + in.Name }
+
+type clearInput struct {
+	whichSession
+	Run string `json:"run,omitempty" doc:"clear only this run, unless it has been replaced; so the call is safe to repeat. A session that clears itself means its own"`
+}
+
 func clearSession(ctx context.Context, call *tool.Call, in clearInput) (changed, error) {
-	if err := mayTend(call, in.Bot); err != nil {
+	if err := fleet.MayTend(ctx, call, in.Bot); err != nil {
+		return changed{}, err
+	}
+	if own, err := seated(ctx, call); err == nil && own.Seat.Name == in.seat() {
+		in.Run = cmp.Or(in.Run, own.Hash)
+	}
+	only, err := runOf(ctx, call, in.seat(), in.Run)
+	if err != nil {
 		return changed{}, err
 	}
 	return apply(ctx, call, in.Bot, func(b *fleet.Bot) error {
-		return editSession(b, in.Name, func(s *fleet.Session) { s.Conversation, s.Restarts = s.Conversation+1, s.Restarts+1 })
+		return editSession(b, in.Name, func(s *fleet.Session) {
+			if !superseded(only, *s) {
+				s.Conversation, s.Restarts = s.Conversation+1, s.Restarts+1
+			}
+		})
 	})
 }

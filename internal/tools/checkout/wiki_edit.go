@@ -5,6 +5,7 @@ import (
 
 	"ocx/internal/checkout"
 	"ocx/internal/record"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -31,5 +32,5 @@ func wikiEdit(ctx context.Context, call *tool.Call, in wikiEditInput) (pageResul
 		text, _, err := checkout.Replace("the page "+in.Name, text, in.Old, in.New)
 		return text, err
 	})
-	return pageResult{in.Name, tool.CleanText(page.Text), page.Hash, page.Sender.Login}, err
+	return pageResult{in.Name, textfile.Clean(page.Text), page.Hash, page.Sender.Login}, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"ocx/internal/record"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -28,7 +29,7 @@ func wikiRead(ctx context.Context, call *tool.Call, in wikiReadInput) (pageResul
 	if err == nil && page.Text == "" {
 		err = noPage(in.Name)
 	}
-	return pageResult{in.Name, tool.CleanText(page.Text), page.Hash, page.Sender.Login}, err
+	return pageResult{in.Name, textfile.Clean(page.Text), page.Hash, page.Sender.Login}, err
 }
 
 func noPage(name string) error {

@@ -10,6 +10,7 @@ import (
 
 	"ocx/internal/notify"
 	"ocx/internal/record"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 	"ocx/internal/vault"
 )
@@ -108,7 +109,7 @@ func (in webhookInput) set(ctx context.Context, call *tool.Call) error {
 
 // webAddress parses a URL as a file holds it. It gives no reason, since that would repeat a secret.
 func webAddress(text string) (*url.URL, bool) {
-	text = strings.TrimSpace(tool.CleanText(text))
+	text = strings.TrimSpace(textfile.Clean(text))
 	u, err := url.Parse(text)
 	return u, err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "" &&
 		len(text) <= maxURL && !strings.ContainsFunc(text, unicode.IsSpace)

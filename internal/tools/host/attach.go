@@ -111,14 +111,6 @@ func reach(ctx context.Context, call *tool.Call, folder runstate.Folder) (net.Co
 	}
 }
 
-func watched(folder runstate.Folder) (bool, error) {
-	handle, err := folder.LiveWatcher()
-	if handle != nil {
-		handle.Close()
-	}
-	return handle != nil, err
-}
-
 // join returns why the terminal closed, or "" if the person left it.
 func join(ctx context.Context, call *tool.Call, conn net.Conn, want string) (ended string, err error) {
 	call.Progress("Ctrl-] leaves.")

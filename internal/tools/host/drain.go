@@ -47,10 +47,7 @@ func drain(_ context.Context, call *tool.Call, in drainInput) (drainResult, erro
 	}
 	folders, err := runstate.All(dir)
 	for _, folder := range folders {
-		if watcher, _ := folder.LiveWatcher(); watcher != nil {
-			watcher.Close()
-			result.Running = append(result.Running, folder.Run())
-		} else if folder.Job().Exists() {
+		if live, _ := watched(folder); live || folder.Job().Exists() {
 			result.Running = append(result.Running, folder.Run())
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
 	"syscall"
 
@@ -41,21 +40,30 @@ func ownRoot(call *tool.Call) (root.Dir, error) {
 
 // findFolder returns the folder of the run that name is a prefix of, or a link to; "" if there is none.
 func findFolder(dir root.Dir, name string) (found runstate.Folder, err error) {
-	match := regexp.MustCompile(`(?:^|[/=])([0-9a-f]{4,64})(?:$|[?#&])`).FindStringSubmatch(strings.ToLower(strings.TrimSpace(name)))
-	if match == nil {
+	prefix, err := protocol.Prefix(name)
+	if err != nil {
 		return "", tool.Errorf(tool.Invalid, "%.80q does not name a run", name).WithFix("give four or more digits of its hash; ocx status lists them")
 	}
 	folders, err := runstate.All(dir)
 	for _, folder := range folders {
-		if !strings.HasPrefix(folder.Run(), match[1]) {
+		if !strings.HasPrefix(folder.Run(), prefix) {
 			continue
 		}
 		if found != "" {
-			return "", tool.Errorf(tool.Invalid, "more than one run starts with %s", match[1]).WithFix("give more digits")
+			return "", tool.Errorf(tool.Invalid, "more than one run starts with %s", prefix).WithFix("give more digits")
 		}
 		found = folder
 	}
 	return found, err
+}
+
+// watched reports whether a run has a watcher on this machine.
+func watched(folder runstate.Folder) (bool, error) {
+	handle, err := folder.LiveWatcher()
+	if handle != nil {
+		handle.Close()
+	}
+	return handle != nil, err
 }
 
 // A status is what these tools need of the server's word on a run.

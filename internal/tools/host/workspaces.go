@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"path/filepath"
@@ -140,11 +139,11 @@ func sizeOf(path string) (size int64) {
 
 func (r workspacesResult) Show(page *tool.Page) {
 	for _, w := range r.Removed {
-		page.Good("Removed %s (%s).", w.Path, roughly(w.Size))
+		page.Good("Removed %s (%s).", w.Path, protocol.Roughly(w.Size))
 	}
 	var rows [][]string
 	for _, w := range r.Workspaces {
-		rows = append(rows, []string{protocol.Short(w.Run), roughly(w.Size), w.Path, w.Why})
+		rows = append(rows, []string{protocol.Short(w.Run), protocol.Roughly(w.Size), w.Path, w.Why})
 	}
 	if len(rows) > 0 {
 		page.Table([]string{"Run", "Size", "Path", "Kept because"}, rows)
@@ -152,11 +151,4 @@ func (r workspacesResult) Show(page *tool.Page) {
 	} else if len(r.Removed) == 0 {
 		page.Line("There are no such workspaces on this machine.")
 	}
-}
-
-func roughly(size int64) string {
-	if size < 1<<20 {
-		return fmt.Sprintf("%d KiB", (size+1023)>>10)
-	}
-	return fmt.Sprintf("%.1f MiB", float64(size)/(1<<20))
 }

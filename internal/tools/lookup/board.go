@@ -13,6 +13,7 @@ import (
 	"ocx/internal/client"
 	"ocx/internal/fossil"
 	"ocx/internal/record"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -32,7 +33,7 @@ func (in *boardInput) OnHost(repository string) bool {
 }
 
 func (in *boardInput) files() (files []string) {
-	for line := range strings.Lines(tool.CleanText(in.Repositories)) {
+	for line := range strings.Lines(textfile.Clean(in.Repositories)) {
 		if line = strings.TrimSpace(line); line != "" {
 			files = append(files, line)
 		}

@@ -93,16 +93,17 @@ func productOf(ctx context.Context, r *record.Record, run record.Run, spec proto
 	if run.State.Phase != protocol.Over || run.State.Ended == "" {
 		return "", s, tool.Errorf(tool.Conflict, "run %s has not ended", short).WithFix("ocx status %s", short)
 	}
+	shunned := tool.Errorf(tool.NotFound, "the start or the end of run %s is no longer on the record", short).WithFix("build again")
 	_, end, err := r.Message(ctx, run.State.Ended)
-	if err != nil {
-		return "", s, err
+	if end.Ended == nil {
+		return "", s, cmp.Or[error](err, shunned)
 	}
 	if !end.Ended.Succeeded() || end.Ended.Started == "" {
 		return "", s, tool.Errorf(tool.Refused, "run %s built nothing: %s", short, end.Ended.Summary()).WithFix("ocx status %s", short)
 	}
 	_, start, err := r.Message(ctx, end.Ended.Started)
-	if err != nil {
-		return "", s, err
+	if start.Started == nil {
+		return "", s, cmp.Or[error](err, shunned)
 	}
 	checkin := cmp.Or(start.Started.Values.Checkin, spec.Checkin)
 	if checkin == "" {

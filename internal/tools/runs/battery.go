@@ -97,7 +97,7 @@ func (in batteryInput) entrants(ctx context.Context, r *record.Record) (entrants
 		return nil, err
 	}
 	var environment protocol.Environment
-	if pattern.Environment {
+	if pattern.NeedsEnvironment() {
 		if environment, err = r.Environment(ctx); err != nil {
 			return nil, err
 		}

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"ocx/internal/battery"
 	"ocx/internal/protocol"
 	"ocx/internal/tool"
+	"ocx/internal/tools/talk"
 )
 
 type batteryResult struct {
@@ -25,24 +25,16 @@ func (r *batteryResult) Follow(ctx context.Context, call *tool.Call, remote tool
 	id := protocol.Short(r.Report.Battery)
 	left := slices.DeleteFunc(slices.Clone(r.Report.Trials), battery.Trial.Scored)
 	call.Progress("Battery %s: %d of its %d trials to go.", id, len(left), len(r.Report.Trials))
-	for away := false; !r.Report.Over; {
+	for !r.Report.Over {
 		var now batteryResult
-		err := remote.Call(ctx, "battery", batteryInput{Resume: r.Report.Battery, Step: true, Round: int(r.Report.Round)}, &now)
-		switch {
-		case ctx.Err() != nil:
+		err := talk.Poll(ctx, call, remote, "battery", batteryInput{Resume: r.Report.Battery, Step: true, Round: int(r.Report.Round)}, &now)
+		if ctx.Err() != nil {
 			return tool.Errorf(tool.Unavailable, "stopped waiting; a trial that is under way goes on, and no other is sent").WithFix("ocx battery --resume %s", id)
-		case tool.KindOf(err) == tool.Unavailable:
-			if !away {
-				call.Progress("The server is away. Still waiting.")
-			}
-			away = true
-			time.Sleep(500 * time.Millisecond)
-		case err != nil:
+		} else if err != nil {
 			return err
-		default:
-			tellNews(call, r.Report, now.Report)
-			*r, away = now, false
 		}
+		tellNews(call, r.Report, now.Report)
+		*r = now
 	}
 	return nil
 }

@@ -14,14 +14,13 @@ import (
 	"ocx/internal/tool"
 )
 
-// Prepare reads the pattern as create does, and puts the name and text of each task's file in place of its path.
-func (in *batteryInput) Prepare(ctx context.Context, dir string) error {
-	pattern := createInput{Pattern: in.Pattern}
-	if err := pattern.Prepare(ctx, dir); err != nil {
+// Prepare reads the pattern, and puts the name and text of each task's file in place of its path.
+func (in *batteryInput) Prepare(ctx context.Context, dir string) (err error) {
+	if in.Pattern, in.PatternText, err = readPattern(ctx, dir, in.Pattern); err != nil {
 		return err
 	}
 	given := in.Task
-	in.Pattern, in.PatternText, in.Task, in.TaskText = pattern.Pattern, pattern.PatternText, nil, nil
+	in.Task, in.TaskText = nil, nil
 	for _, path := range given {
 		if !strings.ContainsAny(path, "./") { // It is shipped, whatever happens to lie in this folder.
 			in.Task, in.TaskText = append(in.Task, path), append(in.TaskText, "")

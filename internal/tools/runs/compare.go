@@ -34,15 +34,12 @@ type compareInput struct {
 	Wait        bool     `json:"wait,omitempty" doc:"wait until each ends or, for a session, first replies; then test its work, and show the table"`
 }
 
-// Prepare reads each pattern as create does.
-func (in *compareInput) Prepare(ctx context.Context, dir string) error {
+func (in *compareInput) Prepare(ctx context.Context, dir string) (err error) {
 	in.PatternText = make([]string, len(in.Pattern))
 	for i, name := range in.Pattern {
-		one := createInput{Pattern: name}
-		if err := one.Prepare(ctx, dir); err != nil {
+		if in.Pattern[i], in.PatternText[i], err = readPattern(ctx, dir, name); err != nil {
 			return err
 		}
-		in.Pattern[i], in.PatternText[i] = one.Pattern, one.PatternText
 	}
 	return nil
 }

@@ -32,6 +32,11 @@ type createInput struct {
 	Wait        bool     `json:"wait,omitempty" doc:"wait until it ends or, for a session, first replies"`
 }
 
+func (in *createInput) Prepare(ctx context.Context, dir string) (err error) {
+	in.Pattern, in.PatternText, err = readPattern(ctx, dir, in.Pattern)
+	return err
+}
+
 type createResult struct {
 	sent
 	Unseen string `json:"unseen,omitempty" doc:"a warning about work in the caller's git working copy that the run will not see"`

@@ -8,12 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"ocx/internal/project"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
-	"ocx/internal/runstate"
 	"ocx/internal/tool"
 	"ocx/internal/toolchain"
 )
@@ -107,44 +105,32 @@ func addToEnvironment(ctx context.Context, call *tool.Call, in environmentInput)
 			return result, err
 		}
 	}
-	// Of two changes at once, in whatever processes, the second must see the first. One takes a moment.
-	waiting, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	lock, err := runstate.Lock(waiting, filepath.Join(record.Folder(r.Repo.Path), "environment.lock"))
-	if err != nil {
-		return result, tool.Errorf(tool.Unavailable, "waiting for another change to the environment: %w", err)
-	}
-	defer lock.Close()
-
-	page, err := r.TrustedPage(ctx, protocol.EnvironmentPage)
-	if err != nil {
-		return result, err
-	}
-	before, err := r.Environment(ctx)
-	if err != nil {
-		return result, err
-	}
-	result = EnvironmentResult{Environment: before.Add(more), Notes: in.DraftNotes}
-	if in.Ollama != "" { // Add would keep an address that is there.
-		moved := protocol.Environment{Services: map[string]string{protocol.OllamaService: strings.TrimSpace(in.Ollama)}}
-		result.Services = moved.Add(before).Services
-	}
-	if result.Page("") == before.Page("") {
+	var changed bool
+	_, err = r.EditTrustedPage(ctx, call, sender, protocol.EnvironmentPage, func(page string) (string, error) {
+		before, err := record.EnvironmentIn(page)
+		if err != nil {
+			return "", err
+		}
+		result.Environment = before.Add(more)
+		if in.Ollama != "" { // Add would keep an address that is there.
+			moved := protocol.Environment{Services: map[string]string{protocol.OllamaService: strings.TrimSpace(in.Ollama)}}
+			result.Services = moved.Add(before).Services
+		}
+		if changed = result.Page("") != before.Page(""); !changed {
+			return page, nil
+		}
+		if strings.TrimSpace(page) == "" {
+			page = project.EnvironmentWords
+		}
+		page = result.Page(page)
+		if _, err := protocol.ParseEnvironment(page); err != nil {
+			return "", tool.Errorf(tool.Invalid, "%s: %w", protocol.EnvironmentPage, err)
+		}
+		return page, nil
+	})
+	if result.Saved, result.Notes = changed && !call.DryRun, in.DraftNotes; !changed {
 		result.Notes = append(result.Notes, "The environment had all that already, so nothing changed.")
-		return result, nil
 	}
-	if strings.TrimSpace(page.Text) == "" {
-		page.Text = project.EnvironmentWords
-	}
-	text := result.Page(page.Text)
-	if _, err := protocol.ParseEnvironment(text); err != nil {
-		return result, tool.Errorf(tool.Invalid, "%s: %w", protocol.EnvironmentPage, err)
-	}
-	version, err := r.NewVersion(ctx, sender, protocol.EnvironmentPage, text)
-	if err == nil {
-		_, err = r.Send(ctx, call, sender, "save "+protocol.EnvironmentPage, version)
-	}
-	result.Saved = !call.DryRun
 	return result, err
 }
 

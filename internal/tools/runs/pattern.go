@@ -21,44 +21,43 @@ import (
 	"ocx/internal/tool"
 )
 
-// Prepare reads a pattern from a file or a URL. That happens on the caller's machine, so the server
-// can never be made to read or fetch anything for a caller.
-func (in *createInput) Prepare(ctx context.Context, dir string) (err error) {
+// readPattern reads a pattern from a file or a URL, and returns the name that it goes by on the record. For a page
+// there is no text. It runs on the caller's machine, so the server can never be made to read or fetch anything for a caller.
+func readPattern(ctx context.Context, dir, pattern string) (name, text string, err error) {
 	var source io.ReadCloser
-	if u, _ := url.Parse(in.Pattern); u != nil && (u.Scheme == "http" || u.Scheme == "https") {
+	if u, _ := url.Parse(pattern); u != nil && (u.Scheme == "http" || u.Scheme == "https") {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
-		source, err = fetch(ctx, in.Pattern)
-		u.User, u.RawQuery = nil, "" // The name goes on the record, and these may hold a key.
-		in.Pattern = u.String()
+		source, err = fetch(ctx, pattern)
+		u.User, u.RawQuery = nil, "" // These may hold a key.
+		name = u.String()
 	} else {
-		path := in.Pattern
+		// A name with no ending means a page, whatever happens to lie in this folder.
+		if filepath.Ext(pattern) == "" && !strings.Contains(strings.TrimPrefix(pattern, protocol.PatternPrefix), "/") {
+			return pattern, "", nil
+		}
+		path := pattern
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
 		}
-		// A name with no ending means a page, whatever happens to lie in this folder.
-		bare := filepath.Ext(in.Pattern) == "" && !strings.Contains(strings.TrimPrefix(in.Pattern, protocol.PatternPrefix), "/")
-		if bare {
-			return nil
+		if source, err = os.Open(path); errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(pattern, protocol.PatternPrefix) {
+			return pattern, "", nil
 		}
-		if source, err = os.Open(path); errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(in.Pattern, protocol.PatternPrefix) {
-			return nil
-		}
-		in.Pattern = filepath.Base(path)
+		name = filepath.Base(path)
 	}
 	if err != nil {
-		return tool.Errorf(tool.NotFound, "cannot read the pattern: %w", err)
+		return "", "", tool.Errorf(tool.NotFound, "cannot read the pattern: %w", err)
 	}
 	defer source.Close()
-	text, err := io.ReadAll(io.LimitReader(source, protocol.MaxPattern+1))
+	data, err := io.ReadAll(io.LimitReader(source, protocol.MaxPattern+1))
 	if err != nil {
-		return tool.Errorf(tool.Invalid, "cannot read the pattern: %w", err)
+		return "", "", tool.Errorf(tool.Invalid, "cannot read the pattern: %w", err)
 	}
 	// What could not travel as text is refused here, in the words that the server would use.
-	if in.PatternText = string(text); len(text) == 0 || !utf8.Valid(text) {
-		_, err = parsePattern(in.Pattern, in.PatternText)
+	if text = string(data); text == "" || !utf8.Valid(data) {
+		_, err = parsePattern(name, text)
 	}
-	return err
+	return name, text, err
 }
 
 func fetch(ctx context.Context, address string) (io.ReadCloser, error) {

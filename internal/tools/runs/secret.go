@@ -11,6 +11,7 @@ import (
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/service"
+	"ocx/internal/textfile"
 	"ocx/internal/tool"
 )
 
@@ -55,7 +56,7 @@ func secret(ctx context.Context, call *tool.Call, in secretInput) (result secret
 	}
 	result = secretResult{Name: in.Name, Removed: in.Remove, Patterns: uses.patterns}
 	// Editors end a file with a newline, and no key has space around it.
-	value := strings.TrimSpace(tool.CleanText(in.Value))
+	value := strings.TrimSpace(textfile.Clean(in.Value))
 	switch {
 	case in.Name == "" && !in.Check && !in.Remove:
 	case !protocol.IsName(in.Name):

@@ -7,6 +7,7 @@ import (
 
 	"ocx/internal/authority"
 	"ocx/internal/protocol"
+	"ocx/internal/retry"
 	"ocx/internal/tool"
 )
 
@@ -17,27 +18,32 @@ type Answer struct {
 	Output *protocol.Output `json:"output,omitempty" doc:"with ended: what was kept of its output"`
 }
 
+// Poll makes a call that is safe to repeat, and makes it again for as long as the server is away.
+func Poll(ctx context.Context, call *tool.Call, remote tool.Remote, name string, in, out any) error {
+	for told := false; ; told = true {
+		err := remote.Call(ctx, name, in, out)
+		if tool.KindOf(err) != tool.Unavailable || retry.Sleep(ctx, 500*time.Millisecond) != nil {
+			return err
+		}
+		if !told {
+			call.Progress("The server is away. Still waiting.")
+		}
+	}
+}
+
 // Await reads a thread on from a post until one of the runs ends or, if replies count, answers.
 func Await(ctx context.Context, call *tool.Call, remote tool.Remote, after string, runs []string, replies bool) (Answer, error) {
 	var answer Answer
-	for away := false; ; {
+	for {
 		var read threadResult
-		err := remote.Call(ctx, "thread", threadInput{Of: after, After: after, Wait: true}, &read)
-		switch {
-		case ctx.Err() != nil:
+		err := Poll(ctx, call, remote, "thread", threadInput{Of: after, After: after, Wait: true}, &read)
+		if ctx.Err() != nil {
 			return answer, tool.Errorf(tool.Unavailable, "stopped waiting; the run goes on").WithFix("ocx status %s", protocol.Short(runs[0]))
-		case tool.KindOf(err) == tool.Unavailable:
-			if !away {
-				call.Progress("The server is away. Still waiting.")
-			}
-			away = true
-			time.Sleep(500 * time.Millisecond)
-			continue
-		case err != nil:
+		} else if err != nil {
 			return answer, err
 		}
 		for _, p := range read.Posts {
-			after, away = p.Hash, false
+			after = p.Hash
 			words, m, _ := protocol.Read(p.Text)
 			switch theirs := p.Counts && slices.Contains(runs, p.Re); {
 			case theirs && m.Started != nil:
