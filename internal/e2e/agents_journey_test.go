@@ -57,8 +57,8 @@ func TestAgentTakesATicketToTrunk(t *testing.T) {
 		if status := a.Query(`SELECT status FROM ticket`)[0]; status == "Open" {
 			t.Error("the ticket is still open")
 		}
-		console, _ = a.Text("console")
-		if strings.Contains(console, "Greet whom?") || strings.Contains(console, "Greet the world") {
+		console, status := a.Text("console")
+		if status != 0 || strings.Contains(console, "Greet whom?") || strings.Contains(console, "Greet the world") {
 			t.Errorf("something still waits:\n%s", console)
 		}
 	})

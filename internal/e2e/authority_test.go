@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"ocx/internal/fossil/xfer"
 	"ocx/internal/ocxtest"
 	"ocx/internal/protocol"
+	"ocx/internal/record"
 	"ocx/internal/tool"
 )
 
@@ -107,13 +109,7 @@ func TestAuthorityIsJudgedOnce(t *testing.T) {
 
 	// The index is derived: without it, the same judgments give the same answers, and nothing is written again.
 	p.Crash()
-	entries, err := os.ReadDir(p.Repository + ".ocx")
-	ocxtest.Must(t, err)
-	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), "index") {
-			ocxtest.Must(t, os.Remove(p.Repository+".ocx/"+e.Name()))
-		}
-	}
+	removeIndex(t, p)
 	p.Start()
 	if after := runs(); after != before {
 		t.Errorf("before: %s\nafter:  %s", before, after)
@@ -258,5 +254,17 @@ func TestNodesAnswerOnlyForTheirOwnRuns(t *testing.T) {
 	}
 	if err := pool.Call(ctx, "node/99/work", struct{}{}, nil); err == nil || !strings.Contains(err.Error(), "version 1") {
 		t.Errorf("a node of another version is told: %v", err)
+	}
+}
+
+// removeIndex removes the index of a project whose server is down.
+func removeIndex(t *testing.T, p *ocxtest.Project) {
+	t.Helper()
+	index, err := filepath.Glob(filepath.Join(record.Folder(p.Repository), "index-*"))
+	if err != nil || len(index) == 0 {
+		t.Fatalf("found no index: %v", err)
+	}
+	for _, file := range index {
+		ocxtest.Must(t, os.Remove(file))
 	}
 }

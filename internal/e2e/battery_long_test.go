@@ -68,7 +68,7 @@ func TestABatteryIsHardToFoolAndLeavesNoLitter(t *testing.T) {
 		t.Errorf("trunk has moved to %s: %v", now, err)
 	}
 	p.Stops(tool.Conflict, "cannot be merged", "land", r.Trials[1].Run, "--force")
-	if said, _ := p.Text("console"); strings.Contains(said, "exited 1") {
+	if said, status := p.Text("console"); status != 0 || strings.Contains(said, "exited 1") {
 		t.Errorf("a trial's end waits on a person:\n%s", said)
 	}
 	if open := p.Query(`SELECT value FROM leaf JOIN tagxref USING (rid) JOIN tag USING (tagid) WHERE tagname = 'branch' AND value GLOB 'run-*'

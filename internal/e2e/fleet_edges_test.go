@@ -13,7 +13,6 @@ import (
 	"ocx/internal/fleet"
 	"ocx/internal/fossil/fossiltest"
 	"ocx/internal/ocxtest"
-	"ocx/internal/record"
 	"ocx/internal/root"
 	"ocx/internal/tool"
 )
@@ -223,11 +222,7 @@ func TestFleetClosesAProposalWhoseAskerWasShunned(t *testing.T) {
 	fossil := fossiltest.NewDir(t)
 	fossil.Run("sql", "-R", f.Repository, ".timeout 30000", "INSERT INTO shun(uuid) VALUES ('"+asker+"')")
 	fossil.Run("rebuild", f.Repository)
-	index, err := filepath.Glob(filepath.Join(record.Folder(f.Repository), "index-*"))
-	ocxtest.Must(t, err)
-	for _, file := range index {
-		ocxtest.Must(t, os.Remove(file))
-	}
+	removeIndex(t, f.Project)
 	f.Start()
 	f.Stops(tool.NotFound, "no run", "status", asker)
 

@@ -11,8 +11,10 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -71,7 +73,11 @@ func TestGitUpstreamWithAToken(t *testing.T) {
 	t.Parallel()
 	g, token := newGitUser(t, ocxtest.New(t)), rand.Text()
 	g.sh("c b; c c; git clone -q --bare . ../widget.git")
+	var sawGit atomic.Bool
 	forge := g.forge(token, func() {
+		if len(ocxtest.Processes("/widget.git")) > 0 {
+			sawGit.Store(true)
+		}
 		if pids := ocxtest.Processes(token); len(pids) > 0 {
 			t.Errorf("the token is on the command line of %v", pids)
 		}
@@ -83,6 +89,9 @@ func TestGitUpstreamWithAToken(t *testing.T) {
 		t.Errorf("with a wrong token: %d %s", status, text)
 	}
 	g.Start(with(token), "--depth", "2")
+	if !sawGit.Load() {
+		t.Error("the search for the token saw no command line of git")
+	}
 	if hash, _, _ := g.Checkin("a"); hash != "" {
 		t.Error("old history came along")
 	}
@@ -120,15 +129,19 @@ func TestGitUpstreamWithAToken(t *testing.T) {
 	run := g.commit("work")
 	g.Env = []string{"GIT_TERMINAL_PROMPT=0"}
 	g.Stops(tool.Conflict, "could not read Username", "land", run, "--force", "--push")
+	stored := g.Write(".git-credentials", strings.TrimSuffix(with(token), "/widget.git")+"\n")
+	var holders []string
 	ocxtest.Must(t, filepath.WalkDir(g.Home, func(path string, entry fs.DirEntry, _ error) error {
 		if entry != nil && entry.Type().IsRegular() && !strings.HasPrefix(entry.Name(), "vault.db") {
 			if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(token)) {
-				t.Errorf("%s holds the token", path)
+				holders = append(holders, path)
 			}
 		}
 		return nil
 	}))
-	g.Write(".git-credentials", strings.TrimSuffix(with(token), "/widget.git")+"\n")
+	if !slices.Equal(holders, []string{stored}) {
+		t.Errorf("the token is in %q, want only %s", holders, stored)
+	}
 	g.Write(".gitconfig", "[credential]\nhelper = store\n")
 	g.Do("land", run, "--push")
 	g.sh("git pull -q --ff-only ../widget.git main; test -e work")

@@ -291,6 +291,7 @@ func TestNodeSlots(t *testing.T) {
 	t.Parallel()
 	n := upNode(t, "\uFEFF{\"slots\": 1}\r\n")
 	turns := n.Send(n.Shell("cat >> lines", `process.session=true`, `process.deliveries="start"`))
+	n.await(turns, "lines", "objective")
 	n.awaitStanding(turns, "idle")
 	n.await(n.Send(n.Shell("cat > lines", `process.session=true`)), "lines", "objective")
 
@@ -306,8 +307,8 @@ func TestNodeSlots(t *testing.T) {
 	n.ends(stopped, 1, "stopped")
 	n.counts(stopped, 0, 1)
 	n.counts(older, 0, 0)
-	if lines := n.read(turns, "lines"); strings.Contains(lines, "no-slot") {
-		t.Errorf("a turn ran without a slot: %s", lines)
+	if lines := n.read(turns, "lines"); !strings.Contains(lines, "objective") || strings.Contains(lines, "no-slot") {
+		t.Errorf("want the first turn, and none without a slot, in %q", lines)
 	}
 
 	n.release(holder)

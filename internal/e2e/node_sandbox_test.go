@@ -19,7 +19,8 @@ func TestNodeDefaultSandbox(t *testing.T) {
 	n := upNode(t, "")
 	run := n.Send(n.SignedIn(`cat; echo "$(id -u) $(id -un) $(id -gn) $USER $(grep -c : /proc/net/dev)"; pwd; echo $HOME
 		ocx2 --json echo hi; echo via-dev >/dev/stdout; env
-		! touch /usr/x $(command -v ocx) && ! ls /etc/resolv.conf /etc/shadow && ! ls ` + n.Credentials + `&& ! ls ` + n.Root + `/runs`))
+		ocx=$(command -v ocx) && ! touch /usr/x && ! touch "$ocx" &&
+		! ls /etc/resolv.conf && ! ls /etc/shadow && ! ls ` + n.Credentials + `&& ! ls ` + n.Root + `/runs`))
 	user, out := "run-"+run[:8], n.Output(run)
 	ocxtest.Contains(t, out, protocol.RunLine(run, "a test")+"\n", fmt.Sprintf("1000 %s %[1]s %[1]s 1\n", user),
 		n.path(run)+"\n"+n.path(run)+"\n", `"login":"`+user+`"`, "via-dev", "OCX_RUN="+run)
@@ -142,13 +143,14 @@ func TestNodeOutputIsBounded(t *testing.T) {
 		t.Errorf("the kept binary output starts %.100q", out.Stderr)
 	}
 	size := int64(0)
-	files, _ := os.ReadDir(string(n.folder(run)))
+	files, err := os.ReadDir(string(n.folder(run)))
+	ocxtest.Must(t, err)
 	for _, file := range files {
 		if info, err := file.Info(); err == nil {
 			size += info.Size()
 		}
 	}
-	if size > 5<<20 {
+	if size == 0 || size > 5<<20 {
 		t.Errorf("the run's files take %d bytes", size)
 	}
 	if _, out := n.ends(n.Send(n.Shell("echo quiet; echo loud >&2", `process.keep={}`)), 1, "exited 0"); out != (protocol.Output{Stderr: "loud\n"}) {

@@ -22,6 +22,7 @@ func TestCommitFromARun(t *testing.T) {
 		fossil settings max-upload 1000
 		for i in 1 2 3; do head -c 20000 /dev/urandom > f$i; echo $i >> big; fossil add f$i; fossil commit --nosync -m "offline $i"; done
 		fossil sync
+		grep -aq project-code ../clone
 		! grep -aq last-sync-pw ../clone`))
 	p.Output(run)
 	for _, comment := range []string{"first", "second", "offline 3"} {
@@ -50,7 +51,7 @@ func TestPushWithItsOwnCluster(t *testing.T) {
 		fossil addremove >/dev/null; fossil commit --nosync -m clustered
 		fossil rebuild --cluster --quiet; fossil sql 'DELETE FROM unsent'
 		test "$(fossil sql "SELECT count(*) FROM tagxref JOIN tag USING (tagid) WHERE tagname = 'cluster'")" = 1
-		fossil push; fossil sync`))
+		fossil push 2>&1; fossil sync 2>&1`))
 	if out := p.Output(run); strings.Contains(out, "Error") {
 		t.Errorf("the push complained:\n%s", out)
 	}
@@ -97,8 +98,8 @@ func TestTheDoorRefuses(t *testing.T) {
 			}
 		})
 	}
-	if has, _ := p.Repo.Has(t.Context(), artifact.Hash([]byte(post))); has {
-		t.Error("the file that is a post is on the server")
+	if has, err := p.Repo.Has(t.Context(), artifact.Hash([]byte(post))); has || err != nil {
+		t.Errorf("the file that is a post is on the server: %t, %v", has, err)
 	}
 	if tables := p.Query(`SELECT name FROM sqlite_schema WHERE name = 'unversioned'`); len(tables) > 0 && len(p.Query(`SELECT name FROM unversioned`)) > 0 {
 		t.Error("the unversioned file is on the server")

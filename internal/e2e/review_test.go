@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -167,9 +168,13 @@ func TestReviewCIOnANodeWhoseLoginNeedsQuoting(t *testing.T) {
 	tip := h.commit(h.root, "", "tests", "ocx-tests.json", testsThatRun("true"))
 	h.push(h.Admin)
 	ocxtest.WaitFor(t, "a build", func() bool { return h.ci(tip) == "pass" })
+	var went []string
 	for _, post := range h.Posts(ci) {
-		if post.Run != nil && post.To != login {
-			t.Errorf("a run went to %q", post.To)
+		if post.Run != nil {
+			went = append(went, post.To)
 		}
+	}
+	if len(went) < 2 || !slices.Equal(went, slices.Repeat([]string{login}, len(went))) {
+		t.Errorf("the session and its build went to %q", went)
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -51,8 +53,11 @@ func TestSecretsStayOffTheRecord(t *testing.T) {
 		}
 	}
 	p.Do("secret", "key", "--remove")
-	if found, _ := exec.Command("grep", "-rla", "--exclude-dir=workspaces", canary, p.Root).Output(); len(found) > 0 {
-		t.Errorf("the secret is left in %s", found)
+	// A planted copy shows that the search works. The status of grep cannot, since files come and go.
+	planted := filepath.Join(p.Root, "planted")
+	ocxtest.Must(t, os.WriteFile(planted, []byte(canary), 0o600))
+	if found, err := exec.Command("grep", "-rla", "--exclude-dir=workspaces", canary, p.Root).Output(); string(found) != planted+"\n" {
+		t.Errorf("the secret is in %q, want only the planted copy: %v", found, err)
 	}
 }
 

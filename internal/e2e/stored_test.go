@@ -85,7 +85,7 @@ func carryOn(t *testing.T, p *ocxtest.Project) {
 			p.Do("post", post.Hash, "Yes", "--decision")
 		}
 	}
-	if questions, _ = p.Text("questions"); strings.Contains(questions, "Shall it land?") {
+	if questions, status := p.Text("questions"); status != 0 || strings.Contains(questions, "Shall it land?") {
 		t.Errorf("the question is still open:\n%s", questions)
 	}
 	p.Do("land", runs["Ended"], "--force")

@@ -4,7 +4,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"ocx/internal/ocxtest"
-	"ocx/internal/record"
 	"ocx/internal/tool"
 )
 
@@ -90,13 +88,7 @@ func TestWebhookTellsEachEventOnce(t *testing.T) {
 	ocxtest.Contains(t, text, "Ended badly: "+failed[:10], "ocx rerun "+failed[:10])
 
 	p.Crash()
-	index, err := filepath.Glob(filepath.Join(record.Folder(p.Repository), "index-*"))
-	if err != nil || len(index) == 0 {
-		t.Fatalf("found no index: %v", err)
-	}
-	for _, file := range index {
-		ocxtest.Must(t, os.Remove(file))
-	}
+	removeIndex(t, p)
 	p.Start()
 	last := ask("admin", "Last?")
 	name := strings.TrimSuffix(filepath.Base(p.Repository), ".fossil")

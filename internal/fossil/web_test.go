@@ -25,7 +25,9 @@ func TestRealClientClonesAndPushes(t *testing.T) {
 	hash := dir.Commit(map[string]string{"a": strings.Repeat("a\n", 1000), "b": strings.Repeat("b\n", 1000), "c": "c"})
 
 	same(t, must(repo.Checkin(ctx, "trunk")), hash)
-	for _, f := range must(repo.Files(ctx, hash)) {
+	files := must(repo.Files(ctx, hash))
+	same(t, len(files), 3)
+	for _, f := range files {
 		same(t, must(repo.Arrival(ctx, f.Hash)).Sender, "ann")
 	}
 }

@@ -96,7 +96,7 @@ func TestMemoryIsBounded(t *testing.T) {
 		th, home, long := new(Throttle), from("192.0.2.1", "ann"), strings.Repeat("x", 1000)
 		waits(t, th, home, Right, 0)
 		flood(th, maxEntries, func(i int) Attempt { return from(numbered(i), fmt.Sprint(i, long)) })
-		if len(th.debts) > maxEntries || len(th.known) != 1 {
+		if len(th.debts) == 0 || len(th.debts) > maxEntries || len(th.known) != 1 {
 			t.Errorf("it holds %d debts and %d known addresses", len(th.debts), len(th.known))
 		}
 		for k := range th.debts {
