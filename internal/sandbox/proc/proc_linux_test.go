@@ -39,6 +39,7 @@ func TestMain(m *testing.M) {
 		fmt.Println(outliveOrphans())
 	case "denied":
 		fmt.Println(spawnWithoutNamespaces())
+		fmt.Println(outlastDenial())
 	}
 	os.Exit(0)
 }
@@ -63,6 +64,17 @@ func spawnWithoutNamespaces() (denied, isolated bool, exit error) {
 	keeper := must(Spawn(command("idle"), Isolated))
 	check(keeper.Release())
 	return Namespaces() != nil, keeper.Isolated, keeper.Exit()
+}
+
+// outlastDenial lifts that limit again.
+func outlastDenial() (deniedAtOnce, isolatedLater bool, exit error) {
+	check(os.WriteFile("/proc/sys/user/max_pid_namespaces", []byte("10"), 0))
+	probed.at = time.Now()
+	deniedAtOnce = Namespaces() != nil
+	probed.at = probed.at.Add(-denialLasts)
+	keeper := must(Spawn(command("idle"), Isolated))
+	check(keeper.Release())
+	return deniedAtOnce, keeper.Isolated, keeper.Exit()
 }
 
 func must[T any](value T, err error) T {
@@ -139,8 +151,8 @@ func TestSpawnFallsBackWhereNamespacesAreDenied(t *testing.T) {
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
 	}
-	if out, err := cmd.CombinedOutput(); string(out) != "true false <nil>\n" {
-		t.Errorf("got %q (%v), want a keeper that works without namespaces", out, err)
+	if out, err := cmd.CombinedOutput(); string(out) != "true false <nil>\ntrue true <nil>\n" {
+		t.Errorf("got %q (%v), want a keeper that works without namespaces, and a later one that has them", out, err)
 	}
 }
 

@@ -1,16 +1,12 @@
 package proc
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"runtime"
 	"slices"
-	"strings"
-	"sync"
 	"syscall"
 	"time"
 	"unsafe"
@@ -18,48 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	probeName = "ocx-probe"
-	// probeTimeout is far more than a loaded host needs to start a program.
-	probeTimeout = 30 * time.Second
-	// orphanDelay lets one search for orphans serve many exits.
-	orphanDelay = 100 * time.Millisecond
-)
-
-// Main must be called first in main and TestMain, unless sandbox.Main is. In a
-// process that [Namespaces] started, it does not return.
-func Main() {
-	if len(os.Args) == 0 || os.Args[0] != probeName {
-		return
-	}
-	if _, err := Settle(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	os.Exit(0)
-}
-
-// Namespaces returns nil if keepers can have namespaces of their own here, and
-// otherwise why not. The first call finds out by starting one, since some hosts
-// grant the namespaces and then deny the mounts in them.
-func Namespaces() error { return namespaces() }
-
-var namespaces = sync.OnceValue(func() error {
-	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
-	defer cancel()
-	var stderr strings.Builder
-	cmd := exec.CommandContext(ctx, "/proc/self/exe")
-	cmd.Args, cmd.Stderr = []string{probeName}, &stderr
-	keeper, err := spawn(cmd, Isolated)
-	if err != nil {
-		return fmt.Errorf("cannot make a pid namespace: %w", err)
-	}
-	_ = keeper.Release() // if it has ended already, Exit says why
-	if err := keeper.Exit(); err != nil {
-		return fmt.Errorf("cannot use a pid namespace: %s (%w)", strings.TrimSpace(stderr.String()), err)
-	}
-	return nil
-})
+// orphanDelay lets one search for orphans serve many exits.
+const orphanDelay = 100 * time.Millisecond
 
 func keeperAttributes(mode Mode) *syscall.SysProcAttr {
 	attr := &syscall.SysProcAttr{Setsid: true}
