@@ -62,7 +62,7 @@ func (d *Daemon) keptSize() (size int64) {
 	folders, _ := runstate.All(d.root) // what cannot be read cannot be counted
 	for _, folder := range folders {
 		if space, _ := folder.Workspace().Load(); space.Kept != "" {
-			size += workspace.SizeOf(space.Path)
+			size += workspace.Size(folder, space)
 		}
 	}
 	return size

@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -125,10 +126,9 @@ func TestNodeWorkspacesTool(t *testing.T) {
 		t.Helper()
 		entries, err := os.ReadDir(n.path(""))
 		ocxtest.Must(t, err)
-		for _, entry := range entries {
-			if len(entries) != len(want) || !strings.Contains(strings.Join(want, " "), entry.Name()) {
-				t.Fatalf("the workspaces are %v, want %v", entries, want)
-			}
+		slices.Sort(want)
+		if !slices.EqualFunc(entries, want, func(entry os.DirEntry, run string) bool { return entry.Name() == run }) {
+			t.Fatalf("the workspaces are %v, want %v", entries, want)
 		}
 	}
 	n.Stops(tool.Invalid, "say which", "workspaces", "--remove")

@@ -70,11 +70,18 @@ func (w *Workspace) enter(ctx context.Context) error {
 	return beneath.MkdirAll(base, name, w.owner(w.record))
 }
 
+// asideName is what a workspace is called while it is deleted, which is slow and leaves the lock free.
+// The name is fixed, so that a removal which was cut short is finished by the next.
+func asideName(folder runstate.Folder) string { return ".removing-" + folder.Run() }
+
+// Size returns the disk space that a run's workspace takes, with whatever a removal has left of it.
+func Size(folder runstate.Folder, record runstate.Workspace) int64 {
+	return sizeOf(record.Path) + sizeOf(filepath.Join(filepath.Dir(record.Path), asideName(folder)))
+}
+
 // Remove deletes a run's workspace, whatever it holds, unless another run's overlaps it.
 func Remove(ctx context.Context, dir root.Dir, folder runstate.Folder, record runstate.Workspace) error {
-	// The slow part happens under another name, with the lock free. The name is fixed, so that a
-	// removal which was cut short is finished by the next.
-	parent, aside := filepath.Dir(record.Path), ".removing-"+folder.Run()
+	parent, aside := filepath.Dir(record.Path), asideName(folder)
 	if within(dir.Workspaces(), parent) && !linkFree(dir.Workspaces(), parent) {
 		return fmt.Errorf("%s lies behind a symbolic link", record.Path)
 	}

@@ -13,8 +13,8 @@ import (
 	"ocx/internal/sandbox/beneath"
 )
 
-// SizeOf returns the disk space taken by what can be reached under path, following no link.
-func SizeOf(path string) (size int64) {
+// sizeOf returns the disk space taken by what can be reached under path, following no link.
+func sizeOf(path string) (size int64) {
 	_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, err error) error { // it never fails
 		if err == nil {
 			if info, err := entry.Info(); err == nil {
@@ -42,11 +42,11 @@ func EvictCaches(dir root.Dir, limit, spare int64) (used int64, err error) {
 	var caches []found
 	base := filepath.Join(dir.Caches(), keptCaches)
 	locks, err := fs.Glob(os.DirFS(base), "*/*/*/lock")
-	used = SizeOf(filepath.Join(dir.Caches(), copiedCaches))
+	used = sizeOf(filepath.Join(dir.Caches(), copiedCaches))
 	for _, lock := range locks {
 		path := filepath.Join(base, filepath.Dir(lock))
 		info, statErr := os.Stat(filepath.Join(base, lock))
-		if size := SizeOf(filepath.Join(path, cacheFiles)) + SizeOf(filepath.Join(path, evicted)); statErr == nil && size > 0 {
+		if size := sizeOf(filepath.Join(path, cacheFiles)) + sizeOf(filepath.Join(path, evicted)); statErr == nil && size > 0 {
 			used += size
 			if _, err := os.Lstat(filepath.Join(path, lastingMark)); errors.Is(err, fs.ErrNotExist) {
 				caches = append(caches, found{path, size, info.ModTime()})

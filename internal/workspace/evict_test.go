@@ -29,7 +29,7 @@ func TestEvictCaches(t *testing.T) {
 	if err := root.WriteFile(path("lasting", lastingMark), nil); err != nil {
 		t.Fatal(err)
 	}
-	each := SizeOf(path("old", cacheFiles))
+	each := sizeOf(path("old", cacheFiles))
 	for _, c := range []struct {
 		limit, spare int64
 		left         string
@@ -37,7 +37,7 @@ func TestEvictCaches(t *testing.T) {
 		used, err := EvictCaches(dir, c.limit, c.spare)
 		left, size := "", int64(0)
 		for _, name := range names {
-			if SizeOf(path(name, cacheFiles)) > 0 {
+			if sizeOf(path(name, cacheFiles)) > 0 {
 				left, size = left+name+" ", size+each
 			}
 		}

@@ -3,9 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
-	"io/fs"
 	"log/slog"
-	"path/filepath"
 	"slices"
 
 	"ocx/internal/protocol"
@@ -35,7 +33,7 @@ type workspacesResult struct {
 type keptWorkspace struct {
 	Run  string `json:"run"`
 	Path string `json:"path"`
-	Size int64  `json:"size" doc:"the bytes in its files"`
+	Size int64  `json:"size" doc:"the bytes that it takes on disk, which count toward kept_workspaces"`
 	Why  string `json:"why" doc:"why it was kept"`
 	Open bool   `json:"open" doc:"whether its run may still need it"`
 }
@@ -61,7 +59,7 @@ func workspaces(ctx context.Context, call *tool.Call, in workspacesInput) (works
 		if record.Path == "" {
 			continue
 		}
-		item := keptWorkspace{folder.Run(), record.Path, sizeOf(record.Path), cmp.Or(record.Kept, "its run is open"), record.Kept == ""}
+		item := keptWorkspace{folder.Run(), record.Path, workspace.Size(folder, record), cmp.Or(record.Kept, "its run is open"), record.Kept == ""}
 		if slices.Equal(in.Runs, []string{"saved"}) && (item.Open || unsaved(ctx, dir, folder, record) != nil) {
 			continue
 		}
@@ -122,19 +120,6 @@ func unsaved(ctx context.Context, dir root.Dir, folder runstate.Folder, record r
 		}
 	}
 	return site.Unsaved(ctx, record)
-}
-
-// sizeOf adds up the files under path that can be reached, following no link.
-func sizeOf(path string) (size int64) {
-	_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
-				size += info.Size()
-			}
-		}
-		return nil
-	})
-	return size
 }
 
 func (r workspacesResult) Show(page *tool.Page) {
