@@ -69,10 +69,11 @@ func (c *Checkout) MoveTo(ctx context.Context, checkin string) error {
 	if err := c.track(ctx); err != nil {
 		return err
 	}
-	if _, _, err := c.run(ctx, "update", "--nosync", checkin); err != nil {
+	_, _, failure := c.run(ctx, "update", "--nosync", checkin)
+	if err := c.load(ctx); err != nil || c.Checkin == checkin { // It may have failed only as it closed the checkout.
 		return err
 	}
-	return c.load(ctx)
+	return failure
 }
 
 // Commit commits every change as login, on a branch that is made if it is not the present one.

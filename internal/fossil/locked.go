@@ -18,7 +18,7 @@ const (
 // Outlast calls run, which runs a Fossil command and returns all that it printed, and does so again while the
 // command fails for meeting another process's write. Fossil does not wait for the lock in a command that reads
 // before it writes, such as commit and pull, nor in any command as it closes a checkout. The second comes after
-// the work, so the command must be a commit, or safe to repeat.
+// the work, so the command must be a commit, an update, or safe to repeat.
 func Outlast(run func() (printed string, err error)) error {
 	for began := time.Now(); ; time.Sleep(lockPause) {
 		printed, err := run()
@@ -32,8 +32,8 @@ func Outlast(run func() (printed string, err error)) error {
 }
 
 func metAWrite(printed string) bool {
-	// A commit may have been made. And an update that fails at its transaction's end has changed the files.
-	if strings.Contains(printed, "New_Version: ") || strings.Contains(printed, "{COMMIT}") {
+	// A commit may have been made. A second update would merge again, or wipe the first one's undo.
+	if strings.Contains(printed, "New_Version: ") || strings.Contains(printed, "updated-to: ") || strings.Contains(printed, "{COMMIT}") {
 		return false
 	}
 	for line := range strings.Lines(printed) {

@@ -20,6 +20,7 @@ func TestOutlastRepeatsOnlyWhatMetAWrite(t *testing.T) {
 		{"Database error: SQL error (5,5: database is locked) while running []", true},
 		{"Error: " + locked, false},
 		{"New_Version: 0123abcd\n" + locked, false},
+		{"updated-to:   0123abcd\n" + locked, false},
 		{"MERGE a\nDatabase error: database is locked: {COMMIT}\n", false},
 		{"Database error: disk I/O error\n", false},
 	} {
