@@ -62,7 +62,7 @@ func lastWords(said string) string {
 
 // query returns the second column of a query's rows, by the first.
 func (c *Checkout) query(ctx context.Context, query string) (map[string][]string, error) {
-	said, _, err := c.run(ctx, append([]string{"sql", "--readonly", ".timeout 30000"}, fossil.PairsQuery(query)...)...)
+	said, _, err := c.run(ctx, fossil.SQL("--readonly", ".timeout 30000", fossil.PairsQuery(query))...)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +72,7 @@ func (c *Checkout) query(ctx context.Context, query string) (map[string][]string
 // note keeps a value in Fossil's database of the checkout, where [Checkout.fact] finds it.
 func (c *Checkout) note(ctx context.Context, name, value string) error {
 	c.facts[name] = []string{value}
-	_, _, err := c.run(ctx, "sql", ".timeout 30000", fmt.Sprintf("REPLACE INTO vvar VALUES (CAST(x'%x' AS TEXT), CAST(x'%x' AS TEXT))", name, value))
+	replace := fmt.Sprintf("REPLACE INTO vvar VALUES (CAST(x'%x' AS TEXT), CAST(x'%x' AS TEXT))", name, value)
+	_, _, err := c.run(ctx, fossil.SQL(".timeout 30000", replace)...)
 	return err
 }

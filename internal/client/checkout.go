@@ -55,7 +55,7 @@ func syncSettings(ctx context.Context, checkout string) (address, password strin
 	err = fossil.Outlast(func() (string, error) {
 		stdout.Reset()
 		stderr.Reset()
-		cmd := exec.CommandContext(ctx, "fossil", append([]string{"sql", "--readonly"}, query...)...)
+		cmd := exec.CommandContext(ctx, "fossil", fossil.SQL("--readonly", query)...)
 		cmd.Dir, cmd.Stdout, cmd.Stderr = checkout, &stdout, &stderr
 		err := cmd.Run()
 		return stderr.String(), err

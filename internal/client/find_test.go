@@ -120,7 +120,7 @@ func TestFindByFlagsAndEnvironment(t *testing.T) {
 func TestFindByCheckout(t *testing.T) {
 	home := emptyHome(t)
 	checkout, config := t.TempDir(), fossiltest.NewDir(t)
-	config.Write("sqlite3/sqliterc", ".headers on\n.mode box\n")
+	config.Write("sqlite3/sqliterc", ".headers on\n.mode box\nPRAGMA busy_timeout = 30000;\n")
 	t.Setenv("XDG_CONFIG_HOME", config.Path)
 	fossil := func(args ...string) {
 		t.Helper()

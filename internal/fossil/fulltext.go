@@ -111,7 +111,7 @@ func (r *Repo) CatchUpSearch(ctx context.Context) error {
 	// Counting once keeps busy writers from holding a search here for ever.
 	for ; due > 0 && err == nil; due -= indexBatchSize {
 		script := strings.NewReader(".bail on\n.timeout 30000\n" + fmt.Sprintf(indexBatch, indexBatchSize))
-		_, _, err = command{args: []string{"sql", "-R", r.Path}, stdin: script}.run(ctx)
+		_, _, err = command{args: SQL("-R", r.Path), stdin: script}.run(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("updating the search index: %w", err)

@@ -3,14 +3,20 @@ package fossil
 import (
 	"encoding/hex"
 	"fmt"
+	"os"
 	"strings"
 )
 
-// PairsQuery returns the arguments that make `fossil sql` print a query of two columns for [ReadPairs].
+// SQL returns the arguments that run Fossil's SQL shell, printing values unquoted. It skips the user's sqliterc,
+// which could print too.
+func SQL(args ...string) []string {
+	return append([]string{"sql", "-init", os.DevNull, "-list"}, args...)
+}
+
+// PairsQuery wraps a query of two columns, so that the [SQL] shell prints it for [ReadPairs].
 // Both columns travel as hex, whatever they hold.
-func PairsQuery(query string) []string {
-	// The shell has read the user's .sqliterc, which may have changed how it prints.
-	return []string{".headers off", ".mode list", "WITH rows(key, value) AS (" + query + ") SELECT hex(key || ' ' || value) FROM rows"}
+func PairsQuery(query string) string {
+	return "WITH rows(key, value) AS (" + query + ") SELECT hex(key || ' ' || value) FROM rows"
 }
 
 // ReadPairs returns the second column of what a [PairsQuery] printed, by the first.

@@ -82,7 +82,7 @@ func (s Site) look(ctx context.Context, record runstate.Workspace) ([]string, er
 
 // query returns the second column of a query's rows, by the first.
 func (f *fossilBox) query(ctx context.Context, dir, query string, args ...string) (map[string][]string, error) {
-	said, err := f.run(ctx, dir, slices.Concat([]string{"sql"}, args, fossil.PairsQuery(query))...)
+	said, err := f.run(ctx, dir, append(fossil.SQL(args...), fossil.PairsQuery(query))...)
 	if err != nil {
 		return nil, err
 	}
