@@ -21,6 +21,6 @@ func warmUp(ctx context.Context, server, credentials string) {
 		_ = self.Release()
 	}
 	if node, err := Connect(server, credentials); err == nil {
-		_, _ = node.Missing(ctx, nil) // The connection stays open.
+		_, _ = node.Missing(ctx, nil) // A process's first call costs more than any later one.
 	}
 }
