@@ -76,6 +76,9 @@ func (w *world) gather() evidence {
 	})
 	clones, _ := filepath.Glob(inFolder("*", "root", "clones", "*.fossil")) // The patterns are well formed.
 	e.databases, _ = filepath.Glob(filepath.Join(record.Folder(p.Repository), "*.db"))
+	if len(clones) == 0 || len(e.databases) == 0 {
+		w.t.Fatalf("found the clones %q and the databases %q to check", clones, e.databases)
+	}
 	e.repositories = append([]string{p.Repository}, clones...)
 	return e
 }
