@@ -16,24 +16,33 @@ func Holding(ctx context.Context, beat func() error) context.Context {
 	return context.WithValue(ctx, beatKey{}, beat)
 }
 
-// hold is until for a watcher's poll. At each beat it looks again, and ends if renew says so.
+// hold is until for a watcher's poll. Only news has it look again. At each beat it ends if renew says so.
 func (w *waits) hold(ctx context.Context, topic string, renew func() bool, ready func() (bool, error)) error {
 	beat, holding := ctx.Value(beatKey{}).(func() error)
+	timer := time.NewTimer(untilBeat())
+	defer timer.Stop()
 	for {
-		// Beats fall together, since a processor that is awake already takes a fraction of the time for each.
-		next := time.Now().Add(protocol.LongPoll).Truncate(protocol.LongPoll / 2)
-		var done bool
-		err := w.until(ctx, topic, time.Until(next), func() (_ bool, err error) {
-			done, err = ready()
-			return done, err
-		})
-		if done || err != nil || !holding || renew() {
+		woken := w.on(topic)
+		if ok, err := ready(); ok || err != nil {
 			return err
 		}
-		if err := beat(); err != nil {
-			return err
+		for {
+			if news, err := sleep(ctx, woken, timer.C); news {
+				break
+			} else if err != nil || !holding || renew() {
+				return err
+			}
+			if err := beat(); err != nil {
+				return err
+			}
+			timer.Reset(untilBeat())
 		}
 	}
+}
+
+// untilBeat makes beats fall together, since a processor that is awake already takes a fraction of the time for each.
+func untilBeat() time.Duration {
+	return time.Until(time.Now().Add(protocol.LongPoll).Truncate(protocol.LongPoll / 2))
 }
 
 func never() bool { return false }

@@ -25,9 +25,10 @@ func TestAHeldPollBeatsUntilThereIsNews(t *testing.T) {
 		})
 		const news = time.Hour
 		time.AfterFunc(news, func() { w.wake(map[string]bool{"run": true}, false) })
-		must(t, w.hold(ctx, "run", never, func() (bool, error) { return time.Since(start) >= news, nil }))
-		if took := time.Since(start); took != news || beats != 72 {
-			t.Errorf("it took %s and %d beats", took, beats)
+		looks := 0
+		must(t, w.hold(ctx, "run", never, func() (bool, error) { looks++; return time.Since(start) >= news, nil }))
+		if took := time.Since(start); took != news || beats != 72 || looks != 2 {
+			t.Errorf("it took %s, %d beats and %d looks", took, beats, looks)
 		}
 	})
 }
@@ -69,6 +70,37 @@ func TestEachMachineRenewsOnePollAtABeat(t *testing.T) {
 			if second, other := on("near", "b"), on("far", "c"); !first || second || !other {
 				t.Errorf("called on a machine's first poll: %t; its second: %t; another machine's: %t", first, second, other)
 			}
+		}
+	})
+}
+
+func TestAGraceRunsOutWithNoNews(t *testing.T) {
+	r, run := withRun(t)
+	attempt := protocol.Attempt{Run: run.Hash, Clone: "machine"}
+	_, err := r.Claim(t.Context(), "node", protocol.Claim{Attempt: attempt, ID: "one"})
+	must(t, err)
+	must(t, r.Progress(t.Context(), "node", protocol.Progress{Attempt: attempt, Activity: protocol.Working}))
+	run, err = r.Run(t.Context(), run.Hash)
+	must(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		run.Grace, run.State = time.Now().Add(maxPatience), run.State.OnStop("admin", protocol.Stop{})
+		x := indexer{view: r.view(), touched: map[string]bool{}}
+		must(t, x.saveRun(t.Context(), run))
+		ctx := Holding(t.Context(), func() error {
+			if time.Now().After(run.Grace) {
+				return errors.New("the poll is still held after the grace")
+			}
+			return nil
+		})
+		var orders protocol.Orders
+		for orders.Asked == nil {
+			// Another poll of the machine is the one that is renewed at the next beat.
+			time.AfterFunc(untilBeat()-time.Second, func() { r.polls.callOn(poller{"node", attempt}) })
+			orders, err = r.Orders(ctx, "node", attempt)
+			must(t, err)
+		}
+		if late := time.Since(run.Grace); late < 0 || late > protocol.LongPoll {
+			t.Errorf("the stop came %s after the grace", late)
 		}
 	})
 }

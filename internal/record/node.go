@@ -75,7 +75,9 @@ func (r *Record) Orders(ctx context.Context, node string, a protocol.Attempt) (o
 	who := poller{node, a}
 	stale, done := r.polls.open(who)
 	defer done()
-	err = r.waits.hold(ctx, a.Run, func() bool { return r.polls.callOn(who) }, func() (bool, error) {
+	var spared bool // A grace runs out with no news, so such a poll is not held.
+	renew := func() bool { return stale() || spared || r.polls.callOn(who) }
+	err = r.waits.hold(ctx, a.Run, renew, func() (bool, error) {
 		run, err := r.running(ctx, node, a)
 		if kind := tool.KindOf(err); kind == tool.NotFound || kind == tool.Conflict {
 			orders.Gone = true
@@ -86,7 +88,7 @@ func (r *Record) Orders(ctx context.Context, node string, a protocol.Attempt) (o
 		if stale() {
 			return true, nil // A summons is given once, and would be lost.
 		}
-		if spared, err := r.inGrace(ctx, run); spared || err != nil {
+		if spared, err = r.inGrace(ctx, run); spared || err != nil {
 			return false, err
 		}
 		exhausted, err := r.exhausted(ctx, run)
