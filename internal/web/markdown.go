@@ -59,7 +59,7 @@ func (p *page) Markdown(written string) (template.HTML, error) {
 	if document := parse(source); document == nil {
 		out.WriteString("<pre>" + template.HTMLEscapeString(string(source)) + "</pre>")
 	} else {
-		disarm(document, source, p.Call.URL)
+		disarm(document, source, p.Call.URL, false)
 		err = markdownRenderer().Render(&out, source, document)
 	}
 	if len(written) > maxMarkdown {
@@ -105,23 +105,26 @@ func addressBytes(n ast.Node, source []byte) (size int) {
 }
 
 // disarm makes each image a link, and each link that does not lead to the web or to mail plain text.
-func disarm(parent ast.Node, source []byte, base string) {
+// So is one inside another, such as a badge's image: a browser would end the outer one there.
+func disarm(parent ast.Node, source []byte, base string, inLink bool) {
+	to := func(written string) string {
+		if inLink {
+			return ""
+		}
+		return address(written, base)
+	}
 	for _, n := range slices.Collect(parent.Children()) {
-		disarm(n, source, base)
+		disarm(n, source, base, inLink || n.Kind() == ast.KindLink || n.Kind() == ast.KindImage)
 		switch n := n.(type) {
 		case *ast.Link:
-			relink(n, address(n.Destination.Value(source), base))
+			relink(n, to(n.Destination.Value(source)))
 		case *ast.Image:
 			if label, plain := n.FirstChild().(*ast.Text); !n.HasChildren() || plain && n.ChildCount() == 1 && label.Value.IsEmpty() {
 				n.AppendChild(ast.NewText(literal("image")))
 			}
-			if parent.Kind() == ast.KindLink { // as in a badge
-				relink(n, "")
-			} else {
-				relink(n, address(n.Destination.Value(source), base))
-			}
+			relink(n, to(n.Destination.Value(source)))
 		case *ast.AutoLink:
-			if address(n.Destination.Value(source), base) == "" {
+			if to(n.Destination.Value(source)) == "" {
 				parent.ReplaceChild(n, ast.NewText(n.Label))
 			}
 		}
