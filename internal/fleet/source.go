@@ -21,7 +21,7 @@ type Source struct {
 	Version int               `json:"version"`
 	Owner   string            `json:"owner,omitempty"`    // the login that added it
 	Repo    string            `json:"repo,omitempty"`     // empty for skills that were imported from a folder
-	NamedBy string            `json:"named_by,omitempty"` // the login that named Repo, unless an admin did
+	NamedBy string            `json:"named_by,omitempty"` // the login that named Repo, Path and Ref, unless an admin did
 	Path    string            `json:"path,omitempty"`
 	Ref     string            `json:"ref,omitempty"` // what an update follows
 	Commit  string            `json:"commit,omitempty"`
@@ -37,6 +37,8 @@ func (s Source) Check() error {
 		}
 	}
 	switch {
+	case strings.HasPrefix(s.Repo, "-"): // In the command that a refusal offers, it would be read as a flag.
+		return tool.Errorf(tool.Invalid, "%.100q is no repository's URL or folder", s.Repo)
 	case size > MaxSource:
 		return tool.Errorf(tool.Invalid, "its skills are larger than the limit of %s; name fewer with --path", protocol.Size(MaxSource))
 	case len(SkillsIn(s.Files)) == 0:

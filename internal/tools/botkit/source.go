@@ -82,12 +82,7 @@ func addSource(ctx context.Context, call *tool.Call, in sourceInput) (result sou
 	if err := f.Source.Check(); err != nil {
 		return result, err
 	}
-	f.Source.Owner, f.Source.NamedBy = cmp.Or(old.Owner, call.Caller.Login), call.Caller.Login
-	if call.Caller.Has("as") {
-		f.Source.NamedBy = ""
-	} else if f.Source.Repo == old.Repo && f.Source.Path == old.Path {
-		f.Source.NamedBy = old.NamedBy
-	}
+	f.Source.Owner, f.Source.NamedBy = cmp.Or(old.Owner, call.Caller.Login), namer(call.Caller, old, f.Source)
 	before, err := fleet.OpenLibrary(ctx, r)
 	if err != nil {
 		return result, err
@@ -102,6 +97,19 @@ func addSource(ctx context.Context, call *tool.Call, in sourceInput) (result sou
 		result.Was = old.Commit
 	}
 	return result, fleet.SaveSource(ctx, call, in.Name, f.Source)
+}
+
+// namer returns who answers for where a source is fetched from, once caller has saved it; "" for an admin.
+// Fetching the same again takes that from no admin, and a bot's doing so takes it from nobody.
+func namer(caller tool.Caller, old, s fleet.Source) string {
+	same := s.Repo == old.Repo && s.Path == old.Path && s.Ref == old.Ref
+	switch {
+	case caller.Has("as"):
+		return ""
+	case same && (old.NamedBy == "" || caller.Run != ""):
+		return old.NamedBy
+	}
+	return caller.Login
 }
 
 // mayFetchAgain keeps a bot from having a person's keys read a repository of its choice onto the record.
