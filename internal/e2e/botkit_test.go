@@ -104,6 +104,21 @@ func TestABotsRulesAndSkills(t *testing.T) {
 	says(t, p, "rules build api", " team:deploy\n")
 }
 
+func TestABotsServiceTakesTheEnvironmentsURLIfItAsks(t *testing.T) {
+	t.Parallel()
+	p := kitProject(t)
+	p.Do("wiki-edit", "run/environment", "", "\n```json\n"+`{"nodes": ["node"], "services": {"asks": "http://127.0.0.1:2", "plain": "http://127.0.0.1:3"}}`+"\n```\n")
+	p.Do("bot", "create", "api", "--harness", "mirror")
+	p.Do("permission", "allow", "api",
+		"--service", `asks={"url": "http://127.0.0.1:1", "url_from_environment": true}`, "--service", `plain={"url": "http://127.0.0.1:4"}`)
+	run := startedBy(t, p, "session", "add", "api", "main", "--prompt", "Work.")
+	spec, err := protocol.ParseRun(p.Posts(run)[0].Run)
+	ocxtest.Must(t, err)
+	if services := spec.Process.Services; services["asks"].URL != "http://127.0.0.1:2" || services["plain"].URL != "http://127.0.0.1:4" {
+		t.Errorf("its services are %+v", services)
+	}
+}
+
 func TestABotEquipsOnlyItselfAndLeavesCaches(t *testing.T) {
 	t.Parallel()
 	p := kitProject(t)

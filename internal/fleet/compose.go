@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -77,6 +78,9 @@ func (c casting) compose(ctx context.Context, r *record.Record) (protocol.Run, H
 	run.Senders, run.Process.Branches = nil, []string{c.seat.Name + ".*"}
 	run.Layers = run.Merge(protocol.Environment{Programs: c.bot.Programs, Allow: c.bot.Hosts})
 	for name, service := range c.bot.Services {
+		if service.URLFromEnvironment {
+			service.URL = cmp.Or(environment.Services[name], service.URL)
+		}
 		addService(&run, name, service)
 	}
 	addRepositories(&run, c.bot.Repositories)

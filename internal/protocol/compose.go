@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,13 +24,14 @@ func (r Run) Compose(page string, environment func() (Environment, error), sets 
 		}
 		r.Layers = r.Merge(r.partOf(e))
 	}
+	merged := r.Layers
 	for _, set := range sets {
 		if err := r.Set(set); err != nil {
 			return r, fmt.Errorf("--set %.80s: %w", set, err)
 		}
 	}
-	if r.Environment != pattern.Environment {
-		return r, errors.New(`--set cannot change "environment", which is merged in first; change it in the pattern`)
+	if key := r.askedTooLate(merged); key != "" {
+		return r, fmt.Errorf("--set cannot change %q, since the environment is merged in first; change it in the pattern", key)
 	}
 	if err := r.Choose(); err != nil {
 		return r, err
@@ -43,6 +43,21 @@ func (r Run) Compose(page string, environment func() (Environment, error), sets 
 func (l Layers) NeedsEnvironment() bool {
 	services := slices.Collect(maps.Values(l.Process.Services))
 	return l.Environment || slices.ContainsFunc(services, func(s Service) bool { return s.URLFromEnvironment })
+}
+
+// askedTooLate returns a key by which l asks for more or less of the environment than merged has taken, or "".
+func (l Layers) askedTooLate(merged Layers) string {
+	if l.Environment != merged.Environment {
+		return "environment"
+	}
+	for name, s := range l.Process.Services {
+		was := merged.Process.Services[name]
+		// A service that is given another URL has nothing left of the environment's.
+		if s.URLFromEnvironment != was.URLFromEnvironment && (s.URLFromEnvironment || s.URL == was.URL) {
+			return "url_from_environment"
+		}
+	}
+	return ""
 }
 
 // partOf returns as much of e as l asks for.
