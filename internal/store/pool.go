@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"net/url"
+	"time"
 
 	"github.com/ncruces/go-sqlite3"
 	sqlite "github.com/ncruces/go-sqlite3/driver"
@@ -13,6 +14,9 @@ import (
 
 // maxPrepared bounds what queries that are put together at run time can make a connection keep.
 const maxPrepared = 128
+
+// maxIdle is how long an unused connection is kept. Only closing it gives back the memory that it has ever needed.
+const maxIdle = time.Minute
 
 // Pool returns up to size connections to a SQLite file. options is the query of its URI. A connection
 // waits up to 30 seconds for a lock, since a large push holds one for several. It keeps the statements
@@ -26,6 +30,7 @@ func Pool(path, options string, size int) (*sql.DB, error) {
 	pool := sql.OpenDB(connector{c})
 	pool.SetMaxOpenConns(size)
 	pool.SetMaxIdleConns(size)
+	pool.SetConnMaxIdleTime(maxIdle)
 	return pool, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -37,6 +38,29 @@ func TestMigrations(t *testing.T) {
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("%v, %v", info, err)
 	}
+}
+
+func TestAPoolKeepsOnlyTheConnectionsThatItUses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx := t.Context()
+		db, err := Open(ctx, filepath.Join(t.TempDir(), "a.db"), []string{`CREATE TABLE a(x)`})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer db.Close()
+		read := func(Conn) error { return Exec(ctx, db, `SELECT * FROM a`) }
+		if err := db.Write(ctx, read); err != nil || db.Stats().OpenConnections != 2 {
+			t.Fatalf("a read beside a write: %v, %+v", err, db.Stats())
+		}
+		for start := time.Now(); time.Since(start) < 3*maxIdle; time.Sleep(time.Second) {
+			if err := read(db); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if stats := db.Stats(); stats.OpenConnections != 1 || stats.MaxIdleTimeClosed != 1 {
+			t.Errorf("after a read each second: %+v", stats)
+		}
+	})
 }
 
 func TestFlushDoesNotPassWhileTheLogIsHeld(t *testing.T) {
