@@ -8,8 +8,12 @@ for package in $(grep -rlE '^func Fuzz' --include='*_test.go' --exclude-dir=.too
 	for target in $(cd "$package" && "$dir/tests" -test.list '^Fuzz'); do
 		echo "$package $target"
 		# A failure leaves its input under the package's testdata/fuzz, where `make test` finds it from then on.
+		# It is printed too, since no two runs try the same inputs and a CI machine keeps no files.
 		(cd "$package" && "$dir/tests" -test.run '^$' -test.fuzz "^$target\$" -test.fuzzcachedir "$dir/corpus/$package" -test.parallel 1 \
-			-test.fuzztime "${OCX_FUZZ_TIME:-1000x}" -test.fuzzminimizetime 100x >"$dir/log" 2>&1) || { cat "$dir/log"; failed=1; }
+			-test.fuzztime "${OCX_FUZZ_TIME:-1000x}" -test.fuzzminimizetime 100x >"$dir/log" 2>&1) && continue
+		failed=1
+		cat "$dir/log"
+		sed -n "s|^ *Failing input written to |$package/|p" "$dir/log" | xargs -r cat
 	done
 done
 [ -z "$failed" ]
