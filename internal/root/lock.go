@@ -23,7 +23,11 @@ const (
 // TryLock locks a folder, or a file that it makes if need be, or fails with ErrLocked. A lock lasts
 // until its file is closed or its holder dies.
 func TryLock(path string, mode LockMode) (*os.File, error) {
-	return flock(path, int(mode)|syscall.LOCK_NB)
+	file, err := openLock(path)
+	if err != nil {
+		return nil, err
+	}
+	return flock(file, int(mode)|syscall.LOCK_NB)
 }
 
 // LockAny waits until it holds one of the locks at paths, against all other goroutines and processes.
@@ -51,6 +55,11 @@ func Lock(ctx context.Context, path string, mode LockMode) (*os.File, error) {
 	if file, err := TryLock(path, mode); !errors.Is(err, ErrLocked) {
 		return file, err
 	}
+	// Opened any later, the file could be made again after a caller that has given up has removed it.
+	file, err := openLock(path)
+	if err != nil {
+		return nil, err
+	}
 	type result struct {
 		file *os.File
 		err  error
@@ -58,7 +67,7 @@ func Lock(ctx context.Context, path string, mode LockMode) (*os.File, error) {
 	// The wait cannot be interrupted, so a lock that comes too late is let go.
 	got := make(chan result)
 	go func() {
-		file, err := flock(path, int(mode))
+		file, err := flock(file, int(mode))
 		select {
 		case got <- result{file, err}:
 		case <-ctx.Done():
@@ -77,14 +86,16 @@ func Lock(ctx context.Context, path string, mode LockMode) (*os.File, error) {
 // forked has yet to exec.
 func Unlock(lock *os.File) error { return syscall.Flock(int(lock.Fd()), syscall.LOCK_UN) }
 
-func flock(path string, how int) (*os.File, error) {
+func openLock(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if errors.Is(err, syscall.EISDIR) {
-		file, err = os.Open(path)
+		return os.Open(path)
 	}
-	if err != nil {
-		return nil, err
-	}
+	return file, err
+}
+
+// flock returns file once it is locked, and closes it otherwise.
+func flock(file *os.File, how int) (_ *os.File, err error) {
 	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
 		err = syscall.Flock(int(file.Fd()), how)
 	}
@@ -95,5 +106,5 @@ func flock(path string, how int) (*os.File, error) {
 	if errors.Is(err, syscall.EWOULDBLOCK) {
 		err = ErrLocked
 	}
-	return nil, &os.PathError{Op: "lock", Path: path, Err: err}
+	return nil, &os.PathError{Op: "lock", Path: file.Name(), Err: err}
 }

@@ -3,8 +3,10 @@ package root_test
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
 
 	"ocx/internal/root"
 )
@@ -28,6 +30,26 @@ func TestLocks(t *testing.T) {
 	writer, err := root.Lock(t.Context(), path, root.Exclusive)
 	must(t, err)
 	writer.Close()
+}
+
+func TestAWaitThatIsGivenUpMakesNoFileLater(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "lock")
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		for range 200 {
+			holder, err := root.TryLock(path, root.Exclusive)
+			must(t, err)
+			if _, err := root.Lock(ctx, path, root.Exclusive); !errors.Is(err, context.Canceled) {
+				t.Fatalf("a cancelled wait gave %v", err)
+			}
+			must(t, errors.Join(os.Remove(path), holder.Close()))
+			synctest.Wait()
+			if _, err := os.Stat(path); err == nil {
+				t.Fatal("the file is back")
+			}
+		}
+	})
 }
 
 func must(t *testing.T, err error) {
