@@ -67,11 +67,7 @@ func (r *Repo) push(ctx context.Context, login string, blobs []Blob) error {
 func (r *Repo) pushCards(ctx context.Context, login string, cards []xfer.Card) error {
 	// The first argument is the sender's server code, which Fossil ignores.
 	cards = append([]xfer.Card{{Name: "push", Args: []string{r.projectCode, r.projectCode}}}, cards...)
-	request, err := r.syncRequest(ctx, login, cards)
-	if err != nil {
-		return err
-	}
-	body, err := syncReply(r.askToPush(ctx, request))
+	body, err := syncReply(r.askToPush(ctx, login, cards))
 	if err != nil {
 		return err
 	}

@@ -123,3 +123,26 @@ func TestPullHasOnlyTheLoginsRights(t *testing.T) {
 	same(t, hasCard(exchange(t, repo, fossiltest.Admin, "pull", users), "config"), true)
 	same(t, hasCard(exchange(t, repo, "ann", "push"), "error"), true)
 }
+
+// A pull that finds a hundred loose artifacts makes a cluster of them, under a receipt that holds the pull's nonce.
+func TestEqualPullsMayEachMakeACluster(t *testing.T) {
+	t.Parallel()
+	repo := fossiltest.New(t)
+	for round := range 3 {
+		var files [][]byte
+		for n := range 100 {
+			files = append(files, fmt.Appendf(nil, "file %d of round %d", n, round))
+		}
+		check(t, repo.Push(t.Context(), fossiltest.Admin, files))
+		offers := 0
+		for _, c := range exchange(t, repo, fossiltest.Admin, "pull") {
+			if c.Name == "error" {
+				t.Fatalf("pull %d: %s", round, c.Text())
+			}
+			if c.Name == "igot" {
+				offers++
+			}
+		}
+		same(t, offers, 1) // the cluster alone
+	}
+}

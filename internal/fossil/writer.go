@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"ocx/internal/fossil/xfer"
 	"ocx/internal/spare"
 )
 
@@ -95,12 +96,20 @@ func (r *Repo) spareOrNewWriter() (*writer, error) {
 }
 
 // askToPush has a writer answer a request to push. When it returns a reply, the push is on disk.
-func (r *Repo) askToPush(ctx context.Context, request []byte) (reply, error) {
+func (r *Repo) askToPush(ctx context.Context, login string, cards []xfer.Card) (reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	request, err := r.syncRequest(ctx, login, cards)
+	if err != nil {
+		return reply{}, err
+	}
 	rep, err := r.askWriter(ctx, request, r.spareOrNewWriter)
 	// A spare may have been killed, or have met another first request. A push is safe to repeat.
 	if ctx.Err() == nil && (err != nil || !rep.isSync()) {
+		request, err = r.syncRequest(ctx, login, cards) // The first may have used up its nonce.
+		if err != nil {
+			return reply{}, err
+		}
 		rep, err = r.askWriter(ctx, request, r.startWriter)
 	}
 	if err != nil {

@@ -11,6 +11,7 @@ package xfer
 
 import (
 	"bytes"
+	"crypto/rand"
 	"crypto/sha1"
 	"fmt"
 	"slices"
@@ -116,8 +117,16 @@ func Secret(projectCode, login, password string) string {
 }
 
 // Sign returns a login card followed by tail, which it signs with the login's [Secret].
+//
+// A random comment goes between the two. The card's nonce is the hash of all that follows it, and Fossil
+// fails a request that stores anything under a nonce that it has stored before. Even a pull may store
+// something: a cluster, once in about a hundred artifacts.
 func Sign(login, secret string, tail []byte) []byte {
-	nonce := fmt.Sprintf("%x", sha1.Sum(tail))
+	comment := []byte("# " + rand.Text() + "\n")
+	signed := sha1.New()
+	signed.Write(comment)
+	signed.Write(tail)
+	nonce := fmt.Sprintf("%x", signed.Sum(nil))
 	card := fmt.Appendf(nil, "login %s %s %x\n", artifact.Escape(login), nonce, sha1.Sum([]byte(nonce+secret)))
-	return append(card, tail...)
+	return slices.Concat(card, comment, tail)
 }
