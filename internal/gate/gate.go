@@ -61,6 +61,7 @@ type Gate struct {
 	config     Config
 	keys       atomic.Pointer[keys]
 	serverWait time.Duration // how long a call waits for a server that is away
+	syncWait   time.Duration // and a round of sync, whose failure can cost a script its commit
 
 	allowed  allowList
 	outside  *outside
@@ -88,6 +89,7 @@ func New(config Config) *Gate {
 	g := &Gate{
 		config:     config,
 		serverWait: 30 * time.Second,
+		syncWait:   5 * time.Minute,
 		allowed:    parseAllowList(config.Allow),
 		outside:    newOutside(config.Patience),
 		services:   newTransport(),

@@ -28,7 +28,7 @@ func TestFewAreUnderWayAtOnce(t *testing.T) {
 			address, _ := away(t)
 			g := New(Config{Server: runOn(address), Services: map[string]protocol.Service{"model": {URL: address}}})
 			defer g.Close()
-			g.serverWait = -1
+			g.syncWait = -1
 			var answered atomic.Int64
 			read := make(chan struct{})
 			var callers sync.WaitGroup

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -42,7 +43,7 @@ func (g *Gate) callTool(w http.ResponseWriter, r *http.Request, name string) {
 	if r.URL.RawQuery != "" {
 		target += "?" + r.URL.RawQuery
 	}
-	response, err := g.toServer(w, r, target, maxCall)
+	response, err := g.toServer(w, r, target)
 	if err != nil {
 		stop(w, name, err)
 		return
@@ -75,20 +76,29 @@ func stop(w http.ResponseWriter, name string, err error) {
 	_ = answer.WriteJSON(w) // the caller has gone
 }
 
-// toServer sends r's body to target on the server, signed as the run.
-func (g *Gate) toServer(w http.ResponseWriter, r *http.Request, target string, limit int64) (response *http.Response, err error) {
-	err = g.withBody(w, r, limit, func(body []byte) (err error) {
-		giveUp := time.Now().Add(g.serverWait)
-		for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+// toServer sends a tool's call to target on the server, signed as the run.
+func (g *Gate) toServer(w http.ResponseWriter, r *http.Request, target string) (response *http.Response, err error) {
+	err = g.withBody(w, r, maxCall, func(body []byte) error {
+		// Only a refused connection proves that the request did not arrive.
+		neverArrived := func(err error) bool { return errors.Is(err, syscall.ECONNREFUSED) }
+		return keepTrying(r.Context(), g.serverWait, neverArrived, func() (err error) {
 			//nolint:bodyclose // the caller closes it
 			response, err = g.config.Server.Do(r.Context(), r.Method, target, r.Header.Get("Content-Type"), bytes.NewReader(body))
-			// Only a refused connection proves that the request did not arrive.
-			if !errors.Is(err, syscall.ECONNREFUSED) || time.Now().After(giveUp) || retry.Sleep(r.Context(), pause) != nil {
-				return err
-			}
-		}
+			return err
+		})
 	})
 	return response, err
+}
+
+// keepTrying calls try, and again for up to patience while it fails in a way that is worth another try.
+func keepTrying(ctx context.Context, patience time.Duration, worthRetry func(error) bool, try func() error) error {
+	giveUp := time.Now().Add(patience)
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := try()
+		if err == nil || !worthRetry(err) || time.Now().After(giveUp) || retry.Sleep(ctx, pause) != nil {
+			return err
+		}
+	}
 }
 
 // relayAnswer passes on the server's response, without its cookies.

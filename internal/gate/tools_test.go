@@ -128,7 +128,7 @@ func TestRealFossilSync(t *testing.T) {
 
 	refuse.Store(true)
 	address, _ := away(t)
-	_, stranded := start(t, Config{Server: runOn(address)}, func(g *Gate) { g.serverWait = 0 })
+	_, stranded := start(t, Config{Server: runOn(address)}, func(g *Gate) { g.syncWait = 0 })
 	for url, want := range map[string]string{gate: `Error: the token\ has ended`, stranded: "Error: no answer from " + address} {
 		if out, _ := fossil("", "push", url, "-R", "clone.fossil"); !strings.Contains(out, want) {
 			t.Errorf("Fossil said %q, want %q", out, want)
