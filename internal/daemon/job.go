@@ -30,6 +30,9 @@ func (j job) recover(ctx context.Context) error {
 	if err := j.reclaim(); err != nil {
 		return err
 	}
+	if err := j.folder.RemoveScratch(); err != nil {
+		j.log.Warn("cannot delete a sandbox's temporary files", "why", err)
+	}
 	if err := j.folder.Outbox().Flush(ctx, j.server, j.log); err != nil {
 		return err
 	}

@@ -183,7 +183,7 @@ func TestTheAllowList(t *testing.T) {
 		t.Cleanup(s.Close)
 		return s.Listener.Addr().String()
 	}
-	allowed, denied := serve(), serve()
+	allowed, denied := serve(), "denied.test:8080"
 	run := p.Send(p.Shell(fmt.Sprintf(`curl -s --noproxy "" http://%s; curl -s --noproxy "" http://%s`, allowed, denied),
 		`sandbox.network={"allow":["`+allowed+`"]}`))
 	if out := p.Output(run); strings.Count(out, "reached") != 1 {

@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"slices"
 	"syscall"
 	"time"
 )
@@ -22,6 +21,7 @@ const connectWait = 30 * time.Second
 // These refuse what only a wildcard allows.
 var (
 	errPrivate    = errors.New("it has a private address, which a wildcard does not reach")
+	errLoopback   = errors.New("it leads to the node's own loopback, which a wildcard does not reach")
 	errUnresolved = errors.New("this node cannot look it up, and so cannot tell that a wildcard may reach it")
 )
 
@@ -35,6 +35,7 @@ func newTransport() *http.Transport {
 // outside is how the proxy reaches the network.
 type outside struct {
 	resolver  *net.Resolver
+	hostsFile *net.Resolver
 	nodeProxy func(*http.Request) (*url.URL, error)
 
 	// A connection that was dialled without the guard is never reused for a request that needs it.
@@ -42,7 +43,7 @@ type outside struct {
 }
 
 func newOutside(patience time.Duration) *outside {
-	o := &outside{resolver: net.DefaultResolver, nodeProxy: http.ProxyFromEnvironment}
+	o := &outside{resolver: net.DefaultResolver, hostsFile: hostsFileResolver(), nodeProxy: http.ProxyFromEnvironment}
 	transport := func(guard bool) *http.Transport {
 		t := newTransport()
 		t.Proxy, t.DisableCompression, t.ResponseHeaderTimeout = nil, true, patience
@@ -64,13 +65,25 @@ func (o *outside) dial(ctx context.Context, address string, guard bool) (net.Con
 	dialer := net.Dialer{Timeout: connectWait, Resolver: o.resolver}
 	if guard {
 		dialer.Control = func(_, address string, _ syscall.RawConn) error {
-			if to, err := netip.ParseAddrPort(address); err != nil || !isPublic(to.Addr()) {
+			to, err := netip.ParseAddrPort(address)
+			if err != nil {
 				return errPrivate
 			}
-			return nil
+			return checkPublic(to.Addr())
 		}
 	}
 	return dialer.DialContext(ctx, "tcp", address)
+}
+
+// checkPublic says why a wildcard does not reach an address, if it does not.
+func checkPublic(address netip.Addr) error {
+	switch {
+	case isPublic(address):
+		return nil
+	case address.Unmap().IsLoopback() || address.Unmap().IsUnspecified():
+		return errLoopback
+	}
+	return errPrivate
 }
 
 // A way is how one destination is reached: through the node's proxy, or else directly.
@@ -92,8 +105,10 @@ func (o *outside) way(ctx context.Context, scheme string, d destination, r reach
 		if err != nil {
 			return way{}, errUnresolved
 		}
-		if slices.ContainsFunc(addresses, func(a netip.Addr) bool { return !isPublic(a) }) {
-			return way{}, errPrivate
+		for _, address := range addresses {
+			if err := checkPublic(address); err != nil {
+				return way{}, err
+			}
 		}
 	}
 	return way{via: via}, nil

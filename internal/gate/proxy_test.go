@@ -12,7 +12,6 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"net/url"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -121,22 +120,25 @@ func TestProxyReachesExactEntries(t *testing.T) {
 }
 
 func TestProxyDenies(t *testing.T) {
-	private := mock(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was reached", r.Host) })
-	port := portOf(private)
-	for _, c := range []struct{ allow, host, why string }{
-		{"other.test", "a.wild.test", "not on this run's allow-list"},
-		{"*.wild.test" + port, "a.wild.test", "private address"},
-		{"*", "127.0.0.1", "private address"},
-		{"*", "[::ffff:127.0.0.1]", "private address"},
+	port := portOf(mock(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was reached", r.Host) }))
+	for _, c := range []struct {
+		allow, why string
+		suggested  []string
+	}{
+		{"other.test", "not on this run's allow-list", []string{"a.wild.test" + port}},
+		{"*.wild.test" + port, "the node's own loopback", nil},
+		{"*", "the node's own loopback", nil},
 	} {
 		g, gate := start(t, Config{Allow: []string{c.allow}})
-		got := askWith(t, through(gate), "GET http://"+c.host+port, "")
+		got := askWith(t, through(gate), "GET http://a.wild.test"+port, "")
 		got.expect(t, 403, c.why)
-		got.expect(t, 403, "ocx environment --allow ")
-		if _, status := connect(t, gate, c.host+port); status != http.StatusForbidden {
+		if strings.Contains(got.body, "ocx environment --allow ") != (c.suggested != nil) {
+			t.Errorf("with %s allowed, the gate said %q", c.allow, got.body)
+		}
+		if _, status := connect(t, gate, "a.wild.test"+port); status != http.StatusForbidden {
 			t.Errorf("%v: CONNECT got %d", c, status)
 		}
-		if diff := cmp.Diff([]string{c.host + port}, g.Denied()); diff != "" {
+		if diff := cmp.Diff(c.suggested, g.Denied()); diff != "" {
 			t.Errorf("denied (-want +got):\n%s", diff)
 		}
 	}
@@ -173,12 +175,16 @@ func TestProxyChainsThroughTheNodes(t *testing.T) {
 	if got := string(must(io.ReadAll(conn))); got != "far.test"+port+" [Basic YTpi]" {
 		t.Errorf("the tunnel gave %q", got)
 	}
-	askWith(t, through(gate), "GET http://a.wild.test"+port, "").expect(t, 403, "private address")
+	askWith(t, through(gate), "GET http://a.wild.test"+port, "").expect(t, 403, "the node's own loopback")
 
 	// Choosing a way dials nothing.
 	o := &outside{resolver: resolverOf([4]byte{203, 0, 113, 7}), nodeProxy: g.outside.nodeProxy}
 	if way, err := o.way(t.Context(), "https", destination{"a.wild.test", 443}, publicOnly); way.via != nodeProxy {
 		t.Errorf("a public name: %v, %v", way, err)
+	}
+	o.resolver = resolverOf([4]byte{10, 0, 0, 1})
+	if _, err := o.way(t.Context(), "https", destination{"a.wild.test", 443}, publicOnly); !errors.Is(err, errPrivate) {
+		t.Errorf("a private name: %v", err)
 	}
 	o.resolver.Dial = func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed }
 	if _, err := o.way(t.Context(), "https", destination{"a.wild.test", 443}, publicOnly); !errors.Is(err, errUnresolved) {
@@ -215,15 +221,3 @@ func TestTunnelsEndWithTheirListener(t *testing.T) {
 	}
 }
 
-func TestProxyEnvWithCurl(t *testing.T) {
-	registry := mock(t, describe)
-	_, gate := start(t, Config{Server: runOn(mock(t, describe))})
-	command := exec.Command("curl", "-qsS", gate+toolPath+"echo", registry)
-	for name, value := range ProxyEnv(gate) {
-		command.Env = append(command.Env, name+"="+value)
-	}
-	// The denial shows that another port of the loopback went through the proxy.
-	if out := string(must(command.CombinedOutput())); !strings.Contains(out, toolPath+"echo") || !strings.Contains(out, "--allow "+hostOf(registry)) {
-		t.Errorf("curl said %q", out)
-	}
-}

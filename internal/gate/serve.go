@@ -22,10 +22,14 @@ const (
 
 // Serve answers on l until l or the gate is closed, and then returns nil. It
 // closes l and all that came through it, tunnels included. A gate may serve
-// several listeners, and keeps one count for them all.
+// several listeners, and keeps one count for them all. If l is an [Inside], the
+// proxy leads requests for the loopback back into its sandbox.
 func (g *Gate) Serve(l net.Listener) error {
 	ctx, cancel := context.WithCancel(g.open)
 	defer cancel()
+	if inside, ok := l.(Inside); ok {
+		ctx = context.WithValue(ctx, insideKey{}, inside)
+	}
 	return g.serve(ctx, &limitedListener{Listener: l, places: make(chan struct{}, maxConnections), done: ctx.Done()})
 }
 

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// tunnel joins the caller to d until both have finished, or the gate lets go.
+// tunnel joins the caller to d.
 func (g *Gate) tunnel(w http.ResponseWriter, r *http.Request, way way, d destination) {
 	far, err := g.outside.connect(r.Context(), way, d)
 	if err != nil {
@@ -19,6 +19,11 @@ func (g *Gate) tunnel(w http.ResponseWriter, r *http.Request, way way, d destina
 		return
 	}
 	defer far.Close()
+	g.join(w, r, far)
+}
+
+// join accepts a CONNECT, and joins the caller to far until both have finished, or the gate lets go.
+func (g *Gate) join(w http.ResponseWriter, r *http.Request, far net.Conn) {
 	near := establish(w)
 	defer near.Close()
 	drop := func() { near.Close(); far.Close() }

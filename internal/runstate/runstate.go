@@ -1,5 +1,5 @@
 // Package runstate is what a node keeps on disk: a [Folder] for each run, and the few files that its
-// daemon, watchers and tools share. No sandbox is shown any of it.
+// daemon, watchers and tools share. No sandbox is shown any of it but its own /tmp.
 //
 // These files are all that passes between a daemon and its watchers, so either can die at any
 // moment. While a run has a live watcher, only that watcher writes the run's folder; otherwise only

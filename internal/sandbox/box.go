@@ -25,7 +25,9 @@ type Box struct {
 	lifeline channel
 	outer    *exec.Cmd // bwrap, or init itself in an unconfined box
 	init     *proc.Handle
-	listener net.Listener
+	listener *Listener
+	names    net.PacketConn // nil unless the box's look-ups are answered
+	scratch  scratch
 	user     *syscall.Credential // nil unless the box is another user than the caller
 
 	closing atomic.Bool
@@ -34,7 +36,7 @@ type Box struct {
 
 // Listener returns the listener that [Spec.Listen] asked for, or nil. Its Addr
 // is what programs connect to. It is closed with the box.
-func (b *Box) Listener() net.Listener { return b.listener }
+func (b *Box) Listener() *Listener { return b.listener }
 
 // Identity returns init's. A holder without a pid namespace of its own stores
 // it before the first Start, so that [Reclaim] can finish what it leaves.
@@ -79,14 +81,22 @@ func (b *Box) Close(grace time.Duration) error {
 		}
 	}
 	b.release.Do(func() {
-		if b.listener != nil {
-			b.listener.Close()
-		}
-		b.lifeline.Close()
+		b.closeSockets()
 		_ = b.outer.Process.Kill() // bwrap has only its own exit left to do
 		_ = b.outer.Wait()
+		b.scratch.remove()
 	})
 	return nil
+}
+
+func (b *Box) closeSockets() {
+	if b.listener != nil {
+		b.listener.Close()
+	}
+	if b.names != nil {
+		b.names.Close()
+	}
+	b.lifeline.Close()
 }
 
 // Reclaim makes sure that the box with the given [Box.Identity], whose holder

@@ -38,6 +38,9 @@ func refused(err error, option string) bool {
 func (l *layout) try(ctx context.Context, bwrap string, sized bool) (*Box, error) {
 	initPath := filepath.Join(l.Dev, initName) // a folder that is ours even if the host's / is bound
 	binds := slices.Clone(l.Binds)
+	if l.scratch != "" { // it comes first, since other binds may lie in it
+		binds = slices.Insert(binds, 0, Bind{Source: string(l.scratch), Target: l.Tmp})
+	}
 	if l.executable != "" {
 		binds = append(binds, Bind{Source: l.executable, Target: initPath, ReadOnly: true})
 	}
@@ -60,6 +63,7 @@ func (l *layout) try(ctx context.Context, bwrap string, sized bool) (*Box, error
 	}
 
 	config := initConfig{Proc: l.Proc, Dev: l.Dev, Listen: listenAddress(l.Spec), Confined: true}
+	config.Names = l.Listen != 0 && !l.HostNetwork
 	cmd := exec.Command(bwrap, "--args", args, "--", initPath, config.String())
 	cmd.Env, cmd.ExtraFiles = []string{initProcs}, o.files
 	return launch(ctx, cmd, l.user, func() error { return staged.start(cmd) })
@@ -112,7 +116,11 @@ func (l *layout) mount(o *options, binds []Bind, sized bool) {
 		}
 	}
 	o.add("--proc", l.Proc, "--dev", l.Dev)
-	for _, tmpfs := range []string{filepath.Join(l.Dev, "shm"), l.Tmp} {
+	inMemory := []string{filepath.Join(l.Dev, "shm")}
+	if l.scratch == "" {
+		inMemory = append(inMemory, l.Tmp)
+	}
+	for _, tmpfs := range inMemory {
 		if sized {
 			o.add("--size", strconv.FormatInt(l.TmpSize, 10))
 		}

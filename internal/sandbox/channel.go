@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"runtime"
 	"slices"
@@ -22,8 +23,9 @@ const answerTimeout = 30 * time.Second
 // A request goes from the holder to init, on the lifeline. One that has answers
 // brings a channel of its own for them as its first file.
 type request struct {
-	Op    op
-	Grace time.Duration `json:",omitempty"`
+	Op      op
+	Grace   time.Duration  `json:",omitempty"`
+	Address netip.AddrPort `json:",omitzero"`
 }
 
 type op int
@@ -32,11 +34,13 @@ const (
 	opStart op = iota + 1 // files: answers, the program, then its three streams unless it has a terminal
 	opUsage               // files: answers
 	opEnd                 // no files
+	opDial                // files: answers
 )
 
 // An answer comes from init. The first on the lifeline says that it is ready,
-// and brings its pidfd and any listener. A start gets two: the first brings any
-// terminal and then any pipe from the limiter, and the second has the Status.
+// and brings its pidfd, any listener, and any socket for look-ups. A start gets
+// two: the first brings any terminal and then any pipe from the limiter, and the
+// second has the Status. That to a dial brings the connection.
 type answer struct {
 	Error  string `json:",omitempty"`
 	Status Status `json:",omitzero"`

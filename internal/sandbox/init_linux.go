@@ -21,7 +21,7 @@ import (
 // The names under which this executable starts itself. Init's carries the
 // version of the messages, in case the file is replaced just as a box opens.
 const (
-	initName    = "ocx-init.1"
+	initName    = "ocx-init.2"
 	limiterName = "ocx-limit"
 	idlerName   = "ocx-idle"
 )
@@ -62,6 +62,7 @@ func Main() {
 type initConfig struct {
 	Proc, Dev string
 	Listen    string `json:",omitempty"`
+	Names     bool   `json:",omitempty"` // its holder answers look-ups
 	Confined  bool
 }
 
@@ -167,6 +168,13 @@ func (s *supervisor) sayReady() (channel, error) {
 		}
 		files = append(files, file)
 	}
+	if s.Names {
+		socket, err := nameSocket()
+		if err != nil {
+			return channel{}, err
+		}
+		files = append(files, socket)
+	}
 	return lifeline, lifeline.send(answer{}, files...)
 }
 
@@ -188,18 +196,21 @@ func (s *supervisor) serve(d delivery) {
 	switch d.Op {
 	case opEnd:
 		s.end(d.Grace)
-	case opStart, opUsage:
+	case opStart, opUsage, opDial:
 		// Whatever goes unanswered, the holder learns by the channel closing.
 		answers, err := fileChannel(d.files[0])
 		if err != nil {
 			return
 		}
-		if d.Op == opStart {
+		switch d.Op {
+		case opStart:
 			s.serveStart(answers, d.files[1], d.files[2:])
-			return
+		case opDial:
+			go serveDial(answers, d.Address)
+		default:
+			_ = answers.send(s.measure())
+			answers.Close()
 		}
-		_ = answers.send(s.measure())
-		answers.Close()
 	}
 }
 

@@ -23,6 +23,7 @@ type layout struct {
 	executable string
 	// mustStage has a root caller stage binds even if none needs it.
 	mustStage bool
+	scratch   scratch
 }
 
 func newLayout(spec Spec) (*layout, error) {
@@ -71,6 +72,7 @@ func newLayout(spec Spec) (*layout, error) {
 		return nil, err
 	}
 	l.avoidMounts(targets, spec.Binds)
+	l.showEtc(targets)
 	return l, l.refuseLinks(targets)
 }
 

@@ -39,7 +39,19 @@ func Open(ctx context.Context, spec Spec) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.open(ctx)
+	if spec.Scratch != "" {
+		l.scratch, err = makeScratch(spec.Scratch, l.user)
+		if err != nil && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+			return nil, fmt.Errorf("cannot make the sandbox's folder for temporary files: %w", err)
+		}
+	}
+	box, err := l.open(ctx)
+	if err != nil {
+		l.scratch.remove()
+		return nil, err
+	}
+	box.scratch = l.scratch
+	return box, nil
 }
 
 func listenAddress(spec Spec) string {
@@ -106,19 +118,23 @@ func (b *Box) awaitReady() error {
 		return fmt.Errorf("identify the sandbox's init: %w", err)
 	}
 	if len(files) > 1 {
-		b.listener, err = net.FileListener(files[1])
+		listener, err := net.FileListener(files[1])
+		if err != nil {
+			return err
+		}
+		b.listener = &Listener{TCPListener: listener.(*net.TCPListener), box: b}
 	}
-	return err
+	if len(files) > 2 {
+		b.names, _ = serveNames(files[2]) // where the host forbids it, the box has only the names in /etc/hosts
+	}
+	return nil
 }
 
 // abandon ends a box that did not open. Killing bwrap halfway could strand its
 // child, so it is left to reach init, which finds the lifeline closed. If it
 // hangs, its whole group is killed; it is unreaped, so the number is still its own.
 func (b *Box) abandon() {
-	b.lifeline.Close()
-	if b.listener != nil {
-		b.listener.Close()
-	}
+	b.closeSockets()
 	if outer, err := proc.Hold(b.outer.Process.Pid); err == nil {
 		select {
 		case <-outer.Done():

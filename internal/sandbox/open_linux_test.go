@@ -139,7 +139,7 @@ func TestNetwork(t *testing.T) {
 		spec.HostNetwork, spec.Listen = hostNetwork, 8000
 		box := open(t, spec)
 		wantOutput(t, box, dial(host), want)
-		listener := box.Listener().(*net.TCPListener)
+		listener := box.Listener()
 		if got := listener.Addr().String(); (got == "127.0.0.1:8000") == hostNetwork {
 			t.Errorf("with HostNetwork %v, the listener is at %s", hostNetwork, got)
 		}

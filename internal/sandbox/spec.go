@@ -61,8 +61,15 @@ type Spec struct {
 	// Proc, Dev and Tmp say where the box's private /proc, /dev and /tmp are,
 	// if not there.
 	Proc, Dev, Tmp string
-	// TmpSize is the most bytes that Tmp holds, and likewise /dev/shm.
+	// Scratch, if set, is a folder of the host in which the box gets a new folder
+	// for its Tmp, until it is closed. Otherwise Tmp is in memory, as it also is if
+	// the disk has no room for a folder. If the holder dies, its caller must clear Scratch.
+	Scratch string
+	// TmpSize is the most bytes that /dev/shm holds, and likewise a Tmp in memory.
 	TmpSize int64
+	// Etc, if set, is a folder of the host that fills /etc, read-only, wherever
+	// Binds and Files put nothing. Package etc makes one.
+	Etc string
 
 	// Capabilities, such as "CAP_NET_RAW", hold within the box's namespaces.
 	Capabilities []string
@@ -73,7 +80,8 @@ type Spec struct {
 	Nested bool
 	// Listen, unless 0, is a port on the box's 127.0.0.1 whose connections come
 	// out of [Box.Listener]. A box on the host's network gets a free port in
-	// its place, which every process on the host can reach.
+	// its place, which every process on the host can reach. Any other box that
+	// listens can also look up the names below localhost.
 	Listen int
 
 	// Unconfined runs init without bubblewrap. Programs have the caller's user,

@@ -74,7 +74,7 @@ func (w *watcher) gateEnv() []string {
 	if w.sharesNetwork() {
 		return env
 	}
-	proxy := gate.ProxyEnv(w.gateURL)
+	proxy := gate.ProxyEnv(w.gateURL, w.allowed())
 	for _, name := range slices.Sorted(maps.Keys(proxy)) {
 		if _, own := w.grant.Run.Process.Env[name]; !own {
 			env = append(env, name+"="+proxy[name])

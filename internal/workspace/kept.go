@@ -42,6 +42,7 @@ func KeptView(dir root.Dir, record runstate.Workspace) (spec sandbox.Spec, comma
 			{At: "/etc/group", Text: fmt.Sprintf("ocx:x:%d:\n", defaultID)},
 		},
 	}
+	spec.Etc, _ = etcCopy(dir) // on a full disk, a shell to make room with matters more than these settings
 	command.Env = []string{"HOME=/tmp", "USER=ocx", "LANG=C.UTF-8", "PATH=" + path}
 	command.Dir = filepath.Join(record.SeenAt, record.Checkout)
 	return spec, command, nil

@@ -48,11 +48,17 @@ func (w *Workspace) View() (spec sandbox.Spec, env []string, err error) {
 
 	spec = sandbox.Spec{
 		UID: *cmp.Or(layer.UID, new(defaultID)), GID: *cmp.Or(layer.GID, new(defaultID)),
-		Proc: layer.Proc, Dev: layer.Dev, Tmp: layer.Tmp,
+		Proc: layer.Proc, Dev: layer.Dev, Tmp: layer.Tmp, Scratch: w.Folder.Scratch(),
 		Capabilities: layer.LinuxCapabilities, HostNetwork: layer.Network.Host, Nested: *cmp.Or(layer.Nested, new(true)),
 	}
 	if spec.Binds, err = w.binds(layer, programs, vars["HOME"]); err != nil {
 		return spec, nil, err
+	}
+	if layer.ReadOnly == nil {
+		spec.Etc, err = etcCopy(w.Root)
+		if err != nil {
+			return spec, nil, err
+		}
 	}
 	if w.hasGPUs() {
 		spec.Devices = w.Settings.Slurm.Devices()

@@ -1,1 +1,2 @@
+scripts/need javac:default-jdk-headless mvn:maven chromium openssl
 tagged toolchains

@@ -55,6 +55,7 @@ func keptShell(ctx context.Context, call *tool.Call, dir root.Dir, folder runsta
 	if err != nil {
 		return "", err
 	}
+	spec.Scratch = folder.Scratch()
 	box, err := sandbox.Open(ctx, spec)
 	if err != nil {
 		return "", err

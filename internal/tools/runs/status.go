@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"ocx/internal/authority"
@@ -124,7 +125,7 @@ func statusOf(ctx context.Context, r *record.Record, run record.Run) (RunStatus,
 	if s.Tokens, err = spentBy(ctx, r, run); err != nil {
 		return s, err
 	}
-	s.Denied = progress.Denied
+	s.Denied = slices.DeleteFunc(progress.Denied, protocol.IsLoopback) // Earlier releases listed these, and to allow one opens a port of the node.
 	switch state.Phase {
 	case protocol.Waiting:
 		if s.Detail = "for " + run.Node + " to take it"; s.Manual {
