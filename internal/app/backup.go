@@ -119,4 +119,5 @@ func (r restoreResult) Show(p *tool.Page) {
 	p.Good("Restored %s, as it was at %s.", r.Repository, r.Taken.Format(time.RFC3339))
 	p.Note("Serve it at the address that it had, and its nodes come back by themselves.")
 	p.Next("ocx up "+tool.Quote(r.Repository), "serve it")
+	p.Next("ocx health", "then see which runs wait for a machine that has not come back, and how to move them")
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"ocx/internal/client"
 	"ocx/internal/daemon"
@@ -38,10 +39,11 @@ type upResult struct {
 	Clone       string                  `json:"clone" doc:"the code of this machine"`
 	Environment *runs.EnvironmentResult `json:"environment,omitempty" doc:"the project's environment, if it has just been drafted"`
 
-	tried   *tool.Page
-	prelude []string // what a shell needs before the commands work in it
-	stopped bool
-	goingOn []string
+	tried    *tool.Page
+	stranded []record.Obstacle
+	prelude  []string // what a shell needs before the commands work in it
+	stopped  bool
+	goingOn  []string
 }
 
 func up(ctx context.Context, call *tool.Call, in upInput, process *handover.Process) (result upResult, err error) {
@@ -119,6 +121,7 @@ func (s *site) run(ctx context.Context, call *tool.Call, process *handover.Proce
 	drafted := s.draftEnvironment(ctx, call)
 	greet := func(ctx context.Context) (err error) {
 		ready := upResult{served: s.served, Clone: node.Clone(), Environment: drafted, prelude: prelude(call.Root)}
+		ready.stranded = s.strandedElsewhere(ctx, node.Clone())
 		if try {
 			if ready.tried, err = s.tryRun(ctx, call); err != nil {
 				return err
@@ -139,6 +142,18 @@ func (s *site) run(ctx context.Context, call *tool.Call, process *handover.Proce
 		}
 	}
 	return result, err
+}
+
+// strandedElsewhere returns, for each other machine of this root's node, one run that is bound to it and
+// waits for it in vain. After a restore into a new root, that is the machine whose place this one takes.
+func (s *site) strandedElsewhere(ctx context.Context, ownClone string) []record.Obstacle {
+	open, _ := s.record.OpenRuns(ctx) // Serving reports a record that cannot be read.
+	open = slices.DeleteFunc(open, func(run record.Run) bool {
+		return run.Node != s.Node || run.State.Clone == "" || run.State.Clone == ownClone
+	})
+	obstacles, _ := s.record.Stranded(ctx, open) // Likewise.
+	slices.SortStableFunc(obstacles, func(a, b record.Obstacle) int { return strings.Compare(a.Fix, b.Fix) })
+	return slices.CompactFunc(obstacles, func(a, b record.Obstacle) bool { return a.Fix == b.Fix })
 }
 
 const firstObjective = `echo "Hello from $USER, in a sandbox, in a checkout of $(fossil branch current)."`
@@ -204,6 +219,10 @@ func (r upResult) Show(p *tool.Page) {
 	p.Note("Ctrl-C ends it. In another terminal:")
 	for _, command := range r.prelude {
 		p.Next(command, "first")
+	}
+	for _, obstacle := range r.stranded {
+		p.Bad("Run %s %s.", protocol.Short(obstacle.Run), obstacle.Why)
+		p.Next(obstacle.Fix, "move all its runs here, if it has")
 	}
 	p.Next("ocx create 'echo hello' --pattern run/shell --wait", "run a script in a sandbox")
 	p.Next("ocx status --all", "see the runs")

@@ -95,15 +95,18 @@ func TestSilentRunIsAbandoned(t *testing.T) {
 		standing, _ := n.standing(run)
 		return standing == "silent"
 	})
-	n.waits(n.Send(n.Shell("true"), toPool, "--clone", a.clone), "is quiet")
+	pinned := n.Send(n.Shell("true"), toPool, "--clone", a.clone)
+	n.waits(pinned, "is quiet")
 	ocxtest.Contains(t, n.findings(), "has been quiet for ", "ocx forget --machine", "ocx daemon")
+	n.Do("stop", run, "--abandon")
+	n.ends(run, 1, "lost")
 	n.Do("forget", "--machine", a.clone[:8])
 	if found := n.findings(); found != "" {
 		t.Errorf("health still finds: %s", found)
 	}
+	ended, _ := n.ends(pinned, 1, "stopped")
+	ocxtest.Contains(t, ended.Why, "sent to that machine alone", "ocx rerun")
 
-	n.Do("stop", run, "--abandon")
-	n.ends(run, 1, "lost")
 	a.signal(run, syscall.SIGCONT)
 	a.start()
 	a.awaitRemoval(run)

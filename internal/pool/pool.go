@@ -25,7 +25,7 @@ type Machine struct {
 	Login string    `json:"login"`
 	Clone string    `json:"clone" doc:"the code that tells it from other machines of its login"`
 	Seen  time.Time `json:"seen" doc:"its daemon's last sign of life"`
-	Quiet bool      `json:"quiet,omitempty" doc:"that was over 90 seconds ago"`
+	Quiet bool      `json:"quiet,omitempty" doc:"that was over 90 seconds ago, or before the server was restored"`
 	Busy  int       `json:"busy" doc:"how many of its slots are in use"`
 
 	Unstarted []string `json:"-"` // the runs in doubt that it says it never started

@@ -37,6 +37,8 @@ type Ended struct {
 	Workspace string       `json:"workspace,omitempty" doc:"removed, or what was kept and why"`
 	Files     []SharedFile `json:"files,omitempty" doc:"the unversioned files that it shared"`
 	Usage     []Usage      `json:"usage,omitempty" doc:"the tokens that it spent since it started"`
+
+	MachineGone bool `json:"machine_gone,omitempty" doc:"its machine has gone for good, so any other of its login may take it"`
 }
 
 // SharedFile is an unversioned file that a run left.

@@ -88,6 +88,15 @@ type Grant struct {
 
 	CacheKey        string `json:"cache_key,omitempty"`        // whose caches it gets: its pattern page's, or its sender's
 	ThrowawayCaches bool   `json:"throwaway_caches,omitempty"` // it gets copies, so that what it writes feeds no other run
+
+	Moved   bool    `json:"moved,omitempty"` // it once ran on a machine that is gone
+	OwnWork OwnWork `json:"own_work,omitzero"`
+}
+
+// OwnWork is the newest check-in that earlier attempts of a run sent, if trunk lacks it.
+type OwnWork struct {
+	Checkin string `json:"checkin"`
+	Branch  string `json:"branch"`
 }
 
 // Orders is what a watcher must do. The call returns when there is something. It may also return with nothing.

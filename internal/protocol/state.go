@@ -32,6 +32,7 @@ type State struct {
 	User    string    `json:"user,omitempty"`    // its process user, once it has started
 	Asked   *Asked    `json:"asked,omitempty"`   // a stop that awaits its `ended`
 	Lost    bool      `json:"lost,omitempty"`    // paused by the loss of its watcher, not by a person
+	Moved   bool      `json:"moved,omitempty"`   // it has been freed from a machine that is gone
 	Strikes int       `json:"strikes,omitempty"` // short lives in a row
 }
 
@@ -81,6 +82,10 @@ func (s State) OnEnded(hash string, e Ended, restart bool, now time.Time) State 
 		s.Strikes = 0
 	}
 	s.Since, s.Attempt, s.Started, s.Ended, s.Lost = now, s.Attempt+1, "", hash, false
+	if e.MachineGone {
+		s.Clone = ""
+		s.Moved = s.User != ""
+	}
 	switch {
 	case e.IsFinal():
 		s.Phase, s.Asked = Over, nil

@@ -159,6 +159,10 @@ func (r *Record) grant(ctx context.Context, run Run, claim protocol.Claim, settl
 	if g.Run.Has(protocol.StepPassword) {
 		g.Token = r.token(run)
 	}
+	g.Moved = run.State.Moved
+	if g.OwnWork, err = r.ownWork(ctx, run); err != nil {
+		return g, err
+	}
 	restored, err := r.Vault.Restored(ctx)
 	if err != nil {
 		return g, err

@@ -50,7 +50,7 @@ func (r *Record) Feed(ctx context.Context, node string, req protocol.FeedRequest
 
 // cursor returns the place, in a run's deliveries, of the one with that hash. One that is not among
 // them was lost in a restore, so the session has had all that the backup held.
-// It is never before the place that its seat has reached: a node that the seat has come back to knows an older one.
+// It is never before the place that it or its seat has reached elsewhere: another machine knows an older one, or none.
 func (r *Record) cursor(ctx context.Context, run, hash string) (int64, error) {
 	earlier, err := r.givenBefore(ctx, run)
 	if hash = cmp.Or(hash, earlier); hash == "" || err != nil {

@@ -34,9 +34,9 @@ func (r *Record) see(ctx context.Context, node string, req protocol.WorkRequest)
 }
 
 // ForgetMachine takes a machine out of its pool, until it is heard from again.
-func (r *Record) ForgetMachine(ctx context.Context, m pool.Machine) error {
+func (r *Record) ForgetMachine(ctx context.Context, login, clone string) error {
 	defer r.waits.wake(map[string]bool{anyRun: true}, false)
-	return r.Vault.ForgetMachine(ctx, m.Login, m.Clone)
+	return r.Vault.ForgetMachine(ctx, login, clone)
 }
 
 // Placement is the machines, and where the runs that wait for them should go, at one moment.
@@ -97,7 +97,7 @@ func (r *Record) place(ctx context.Context, runs []Run) (Placement, error) {
 		}
 		member := pool.Machine{
 			Machine: m.Machine, Login: m.Login, Clone: m.Clone, Unstarted: m.Unstarted,
-			Seen: m.Seen, Quiet: p.now.Sub(m.Seen) > protocol.Silence, Busy: busy[key],
+			Seen: m.Seen, Quiet: p.tooOld(m.Seen), Busy: busy[key],
 		}
 		p.Machines, p.pools[m.Login] = append(p.Machines, member), append(p.pools[m.Login], member)
 	}
@@ -142,7 +142,12 @@ func (p Placement) Silent(run Run) (since time.Time, silent bool) {
 	if since = p.heard[[2]string{run.Node, run.State.Clone}]; since.IsZero() {
 		since = run.State.Since
 	}
-	return since, run.State.Phase == protocol.Running && p.now.Sub(since) > protocol.Silence
+	return since, run.State.Phase == protocol.Running && p.tooOld(since)
+}
+
+// tooOld reports whether a sign of life no longer counts. One from before a restore never does.
+func (p Placement) tooOld(sign time.Time) bool {
+	return p.now.Sub(sign) > protocol.Silence || sign.Before(p.restored.Time)
 }
 
 // rollCall returns how much longer a run in doubt waits for machines that joined after the backup.

@@ -84,10 +84,16 @@ func (run Run) hears(s authority.Sender) bool {
 	return s.Run != run.Follows && authority.Hears(run.Run, "", s)
 }
 
-// givenBefore returns the last delivery that the runs before this one in its standing seat have had.
+// givenBefore returns the last delivery that other machines may have given: to the run itself if it has
+// moved, or else to the runs before it in its standing seat.
 func (r *Record) givenBefore(ctx context.Context, hash string) (string, error) {
 	for {
 		run, _, err := r.view().run(ctx, hash)
+		if run.State.Moved {
+			if progress, err := r.Vault.Progress(ctx, hash); progress.Delivery != "" || err != nil {
+				return progress.Delivery, err
+			}
+		}
 		if hash = run.Follows; hash == "" || !run.Restart {
 			return "", err
 		}

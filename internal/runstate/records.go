@@ -45,7 +45,9 @@ type Ending struct {
 type Cursor struct {
 	Run   string `json:"run,omitempty"`   // of a seat's cursor: the last run that held it
 	Begun bool   `json:"begun,omitempty"` // the turn for the run's own line has finished
-	After string `json:"after,omitempty"` // the last delivery taken
+	// Remade is that of the workspace in which that turn was taken.
+	Remade int    `json:"remade,omitempty"`
+	After  string `json:"after,omitempty"` // the last delivery taken
 	// Unanswered are the lines of the turns in a row that a model's failure cut short.
 	Unanswered []string          `json:"unanswered,omitempty"`
 	Ticked     time.Time         `json:"ticked,omitzero"`   // no tick up to this time is owed
@@ -70,6 +72,7 @@ type Workspace struct {
 	Checkout string `json:"checkout,omitempty"` // likewise
 	Receipt  int64  `json:"receipt,omitempty"`  // the clone's last receipt before the run had it
 	Remote   string `json:"remote,omitempty"`   // the clone's remote
+	Remade   int    `json:"remade,omitempty"`   // the last attempt that found it gone, and made it again
 
 	Kept string `json:"kept,omitempty"` // why it is still here; set once the run is over
 }

@@ -16,6 +16,9 @@ const (
 	forgetAfter = 7 * 24 * time.Hour
 )
 
+// restoredAt is SQL for the time of the last restore. The first sign of life after it is always news.
+const restoredAt = `coalesce((SELECT time FROM restored), 0)`
+
 // Machine is a machine's latest word, with the server's times.
 type Machine struct {
 	protocol.Machine
@@ -36,7 +39,7 @@ func (v *Vault) Machines(ctx context.Context) ([]Machine, error) {
 func (v *Vault) See(ctx context.Context, m Machine) (wrote bool, err error) {
 	now := m.Seen.UnixMilli()
 	args := []any{m.Login, m.Clone, now, store.JSON{V: m.Machine}, store.JSON{V: m.Unstarted}}
-	known, err := store.One[bool](ctx, v.db, `SELECT 1 FROM machine WHERE login = ?1 AND clone = ?2 AND abs(seen - ?3) < ?6
+	known, err := store.One[bool](ctx, v.db, `SELECT 1 FROM machine WHERE login = ?1 AND clone = ?2 AND abs(seen - ?3) < ?6 AND seen >= `+restoredAt+`
 		AND json_remove(machine, '$.disk.free') = json_remove(?4, '$.disk.free') AND unstarted = ?5
 		AND (machine ->> '$.disk.free' < machine ->> '$.disk.min_free') = ?7`, append(args, signEvery.Milliseconds(), m.Disk.Free < m.Disk.MinFree)...)
 	if known || err != nil {
@@ -52,7 +55,7 @@ func (v *Vault) See(ctx context.Context, m Machine) (wrote bool, err error) {
 
 // Hear notes a call from one of a machine's watchers, which live on without its daemon.
 func (v *Vault) Hear(ctx context.Context, login, clone string, now time.Time) error {
-	fresh, err := store.One[bool](ctx, v.db, `SELECT 1 FROM machine WHERE login = ? AND clone = ? AND abs(heard - ?) < ?`,
+	fresh, err := store.One[bool](ctx, v.db, `SELECT 1 FROM machine WHERE login = ? AND clone = ? AND abs(heard - ?) < ? AND heard >= `+restoredAt,
 		login, clone, now.UnixMilli(), signEvery.Milliseconds())
 	if fresh || err != nil {
 		return err

@@ -34,6 +34,10 @@ func (w *watcher) openFeed(resting protocol.Activity) (*feed, error) {
 	if cursor.Run != "" && cursor.Run != w.Run {
 		cursor.Begun = false // all else is the seat's: its mail, its ticks, and what the loop guards have counted
 	}
+	if cursor.Remade != w.space.Remade() {
+		cursor.Begun = false // What the program knew of its objective went with the old workspace.
+		cursor.Remade = w.space.Remade()
+	}
 	if cursor.Run = w.Run; w.grant.Run.Process.Schedule == nil {
 		cursor.Ticked = time.Time{}
 	}

@@ -251,6 +251,9 @@ func (w *watcher) work(ctx context.Context) (err error) {
 	if w.space, err = workspace.Plan(w.Site, w.grant); err != nil {
 		return err
 	}
+	if err := w.tellOfLoss(ctx); err != nil {
+		return err
+	}
 	if err := w.openGate(); err != nil {
 		return err
 	}
@@ -282,6 +285,18 @@ func (w *watcher) work(ctx context.Context) (err error) {
 		return err
 	}
 	return ending(ended)
+}
+
+// tellOfLoss tells the thread if the workspace that the run had is gone.
+func (w *watcher) tellOfLoss(ctx context.Context) error {
+	loss := w.space.Loss()
+	if loss == "" {
+		return nil
+	}
+	if err := w.mayStart(ctx); err != nil { // The note belongs after the `started`.
+		return err
+	}
+	return w.reports.note(loss)
 }
 
 // step runs a command step.

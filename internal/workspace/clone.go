@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"ocx/internal/fossil"
 	"ocx/internal/retry"
@@ -18,8 +19,13 @@ import (
 	"ocx/internal/tool"
 )
 
-// fetchTries bounds the failed pulls from a server that answers other calls.
-const fetchTries = 3
+// After a pull fails, the node pauses. The pause doubles from the first to the longest, so that the tries
+// span about five minutes. The time in which the server is away altogether is not counted.
+const (
+	fetchTries        = 13
+	firstFetchPause   = 250 * time.Millisecond
+	longestFetchPause = time.Minute
+)
 
 // nodeClone returns the node's clone of the project, holding all that the grant names. It stays as it
 // is until the lock is closed.
@@ -70,21 +76,43 @@ func (w *Workspace) setAsideAhead(base string) error {
 	return era.Save(w.grant.Era)
 }
 
-// fetch makes or pulls the clone at path, and waits out a server that is away.
+// fetch makes or pulls the clone at path, and waits out a passing fault or a server that is away.
 func (w *Workspace) fetch(ctx context.Context, path string) error {
 	get := fossil.Update
 	if _, err := os.Stat(path); err != nil {
 		get = fossil.Clone
 	}
 	node := w.Client.Credentials()
+	return w.persist(ctx, func() error {
+		return get(ctx, node.Server, node.Login, node.Password, path)
+	}, func() error {
+		_, err := w.missing(ctx, nil)
+		return err
+	})
+}
+
+// persist tries a pull until it works, has failed fetchTries times, or ctx ends. Between two tries it
+// pauses, and then calls awaitServer.
+func (s Site) persist(ctx context.Context, pull, awaitServer func() error) error {
+	pause := firstFetchPause
 	for tries := 1; ; tries++ {
-		err := get(ctx, node.Server, node.Login, node.Password, path)
-		if err == nil || tries == fetchTries {
+		err := pull()
+		if err == nil || errors.Is(err, fossil.ErrBadLogin) || ctx.Err() != nil {
 			return err
 		}
-		if _, err := w.missing(ctx, nil); err != nil {
+		if tries == fetchTries {
+			return fmt.Errorf("after %d tries: %w", tries, err)
+		}
+		s.Log.Warn("cannot pull; trying again", "after", pause, "why", err)
+		s.Waiting(fmt.Sprintf("waiting to pull again, since try %d of %d failed: %.300s", tries, fetchTries, err))
+		if err := retry.Sleep(ctx, pause); err != nil {
 			return err
 		}
+		if err := awaitServer(); err != nil {
+			return err
+		}
+		s.Waiting("")
+		pause = min(2*pause, longestFetchPause)
 	}
 }
 

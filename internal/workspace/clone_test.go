@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -11,8 +12,11 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"ocx/internal/client"
+	"ocx/internal/fossil"
 	"ocx/internal/protocol"
 	"ocx/internal/runstate"
 	"ocx/internal/tool"
@@ -72,5 +76,38 @@ func TestACloneIsSetAsideWithItsJournal(t *testing.T) {
 	left, err := filepath.Glob(base + "*.fossil*")
 	if want := []string{base + ".before-restore.fossil", base + ".before-restore.fossil-journal"}; err != nil || !slices.Equal(left, want) {
 		t.Errorf("the node has %q: %v", left, err)
+	}
+}
+
+func TestAFailedPullIsTriedAgainAfterGrowingPauses(t *testing.T) {
+	passing := errors.New("database is locked")
+	for name, test := range map[string]struct {
+		fault            error
+		lasts, stopAfter time.Duration
+		wantTries        int
+		wantEnd          time.Duration
+		wantErr          error
+	}{
+		"a passing fault": {passing, time.Minute, time.Hour, 9, 63750 * time.Millisecond, nil},
+		"a lasting fault": {passing, time.Hour, time.Hour, fetchTries, 303750 * time.Millisecond, passing},
+		"a stop":          {passing, time.Hour, time.Second, 3, time.Second, context.DeadlineExceeded},
+		"a wrong login":   {fossil.ErrBadLogin, time.Hour, time.Hour, 1, 0, fossil.ErrBadLogin},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), test.stopAfter)
+			defer cancel()
+			site := Site{Log: slog.New(slog.DiscardHandler), Waiting: func(string) {}}
+			began, tries := time.Now(), 0
+			err := site.persist(ctx, func() error {
+				tries++
+				if time.Since(began) < test.lasts {
+					return test.fault
+				}
+				return nil
+			}, func() error { return nil })
+			if !errors.Is(err, test.wantErr) || tries != test.wantTries || time.Since(began) != test.wantEnd {
+				t.Errorf("%s: %d tries in %v ended with %v", name, tries, time.Since(began), err)
+			}
+		})
 	}
 }

@@ -59,6 +59,7 @@ func (w *Workspace) enter(ctx context.Context) error {
 		w.record.Made, w.record.Steps, w.record.Clone, w.record.Checkout = true, 0, "", ""
 	}
 	w.record.Steps = max(w.record.Steps, 1)
+	w.record.Kept = "" // A run that was moved to another machine can come back.
 	if err := w.Folder.Workspace().Jot(w.record); err != nil {
 		return err
 	}

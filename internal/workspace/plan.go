@@ -20,6 +20,7 @@ type Workspace struct {
 	into   map[int]string // of each step that has one, relative to the workspace
 	tree   string         // likewise
 	caches []cache
+	lost   bool // an earlier attempt's workspace is gone
 
 	onHost protocol.Values // for paths that the node opens
 	// Values fill what the run sees: its paths follow workspace_at.
@@ -54,6 +55,7 @@ func Plan(site Site, grant protocol.Grant) (*Workspace, error) {
 		}
 	}
 	w := &Workspace{Site: site, grant: grant, record: record, into: map[int]string{}}
+	w.noticeLoss()
 	w.locate(values)
 	for i, step := range run.Steps() {
 		if step.Into == "" {

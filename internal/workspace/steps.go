@@ -56,5 +56,8 @@ func (w *Workspace) Build(ctx context.Context, gate string, command func(args []
 }
 
 func (w *Workspace) checkin(step protocol.Step) string {
+	if w.takesUpOwnWork(step) {
+		return w.grant.OwnWork.Checkin
+	}
 	return w.grant.Checkins[w.grant.Run.Source(step)]
 }

@@ -33,6 +33,8 @@ type sendResult struct {
 	Run   string         `json:"run,omitempty" doc:"its newest, if it has ever started"`
 	State protocol.Phase `json:"state,omitempty" doc:"of that run"`
 	URL   string         `json:"url"`
+
+	Obstacles []record.Obstacle `json:"obstacles,omitempty" doc:"why that run is not given it yet, if its machine is the cause"`
 	talk.Answer
 }
 
@@ -74,7 +76,12 @@ func send(ctx context.Context, call *tool.Call, in sendInput) (sendResult, error
 		}
 	}
 	hash, err := r.Send(ctx, call, s, "mail "+to.Seat.Name, r.NewReply(s, to.Place, to.Place.ID, text))
-	return sendResult{Post: hash, To: to.Seat.Name, Run: to.Hash, State: to.State.Phase, URL: to.Place.URL(call.URL)}, err
+	result := sendResult{Post: hash, To: to.Seat.Name, Run: to.Hash, State: to.State.Phase, URL: to.Place.URL(call.URL)}
+	if err != nil {
+		return result, err
+	}
+	result.Obstacles, err = r.Stranded(ctx, []record.Run{to})
+	return result, err
 }
 
 // receiver returns the run whose thread holds a session's mail. For one that has never started, it has only the seat's name.
@@ -114,6 +121,9 @@ func receiver(ctx context.Context, r *record.Record, name string) (record.Run, e
 func (r *sendResult) Follow(ctx context.Context, call *tool.Call, remote tool.Remote, in sendInput) (err error) {
 	if in.Wait && r.Run != "" && r.State != protocol.Over { // Otherwise the run that will answer has yet to be sent.
 		call.Progress("Sent. Waiting for %s.", r.To)
+		for _, obstacle := range r.Obstacles {
+			call.Progress("%s", obstacle)
+		}
 		r.Answer, err = talk.Await(ctx, call, remote, r.Post, []string{r.Run}, true)
 	}
 	return err
@@ -126,6 +136,9 @@ func (r sendResult) Show(p *tool.Page) {
 	p.Good("Mailed %s.", r.To)
 	if r.Run == "" || r.State == protocol.Paused || r.State == protocol.Over {
 		p.Note("It is not running, so the mail waits.")
+	}
+	for _, obstacle := range r.Obstacles {
+		obstacle.Show(p)
 	}
 	p.Link(r.URL)
 }

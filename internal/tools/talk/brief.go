@@ -41,7 +41,10 @@ func (r threadResult) Brief() any {
 }
 
 func (r postResult) Brief() any {
-	b := map[string]any{"post": protocol.Short(r.Post), "heard_by": len(r.GivenTo)}
+	b := map[string]any{"post": protocol.Short(r.Post), "heard_by": len(r.GivenTo) - len(r.Obstacles)}
+	if len(r.Obstacles) > 0 {
+		b["not_delivered_yet"] = r.Obstacles
+	}
 	switch {
 	case r.Warning != "":
 		b["warning"] = r.Warning

@@ -2,6 +2,7 @@ package talk
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"ocx/internal/authority"
@@ -51,6 +52,8 @@ type postResult struct {
 	URL     string   `json:"url"`
 	GivenTo []string `json:"given_to,omitempty" doc:"the sessions that hear it"`
 
+	Obstacles []record.Obstacle `json:"obstacles,omitempty" doc:"why some of those are not given it yet"`
+
 	For        string   `json:"for,omitempty" doc:"of a question: the user that it waits on"`
 	Warning    string   `json:"warning,omitempty" doc:"of a question: why that user cannot see it"`
 	Closed     bool     `json:"closed,omitempty" doc:"of a decision: it closed the question"`
@@ -85,10 +88,25 @@ func post(ctx context.Context, call *tool.Call, in postInput) (postResult, error
 		return result, err
 	}
 	receivers, err := r.Receivers(ctx, written)
+	if err != nil {
+		return result, err
+	}
 	for _, run := range receivers {
 		result.GivenTo = append(result.GivenTo, run.Hash)
 	}
+	result.Obstacles, err = obstaclesOf(ctx, r, receivers)
 	return result, err
+}
+
+// obstaclesOf returns why sessions that have a post waiting will not take it up by themselves.
+func obstaclesOf(ctx context.Context, r *record.Record, sessions []record.Run) ([]record.Obstacle, error) {
+	obstacles, err := r.Stranded(ctx, sessions)
+	for _, run := range sessions {
+		if run.State.Phase == protocol.Paused {
+			obstacles = append(obstacles, record.Obstacle{Run: run.Hash, Why: "is paused", Fix: "ocx resume " + protocol.Short(run.Hash)})
+		}
+	}
+	return obstacles, err
 }
 
 func (r *postResult) Follow(ctx context.Context, call *tool.Call, remote tool.Remote, in postInput) (err error) {
@@ -99,6 +117,9 @@ func (r *postResult) Follow(ctx context.Context, call *tool.Call, remote tool.Re
 		return tool.Errorf(tool.Conflict, "it is posted, but no session there hears you, so there is no reply to wait for").WithFix("ocx status")
 	}
 	call.Progress("Posted. Waiting for a reply.")
+	for _, obstacle := range r.Obstacles {
+		call.Progress("%s", obstacle)
+	}
 	r.Answer, err = Await(ctx, call, remote, r.Post, r.GivenTo, true)
 	return err
 }
@@ -119,7 +140,12 @@ func (r postResult) Show(p *tool.Page) {
 		p.Line("The question stays open until %s confirms the answer.", strings.Join(r.MayConfirm, " or "))
 	}
 	for _, run := range r.GivenTo {
-		p.Line("Run %s hears it.", protocol.Short(run))
+		if !slices.ContainsFunc(r.Obstacles, func(o record.Obstacle) bool { return o.Run == run }) {
+			p.Line("Run %s hears it.", protocol.Short(run))
+		}
+	}
+	for _, obstacle := range r.Obstacles {
+		obstacle.Show(p)
 	}
 	p.Link(r.URL)
 }

@@ -4,8 +4,10 @@ package upkeep
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
+	"ocx/internal/authority"
 	"ocx/internal/pool"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
@@ -18,7 +20,7 @@ const group = "Start"
 // Checkup is the server's part of `health`.
 var Checkup = tool.Define(tool.Spec{
 	Name: "checkup", Group: group,
-	Doc: "Have the server look for lost letters, and for machines that are quiet, full or of another release. ocx health calls this.",
+	Doc: "Have the server look for lost letters, for machines that are quiet, full or of another release, and for the runs that wait on them. ocx health calls this.",
 }, checkup)
 
 // A Finding is something wrong, and how to mend it.
@@ -60,6 +62,11 @@ func checkup(ctx context.Context, call *tool.Call, _ struct{}) (Report, error) {
 			report.Findings = append(report.Findings, troubles(m, report.Release)...)
 		}
 	}
+	stranded, err := strandedRuns(ctx, call, placement)
+	if err != nil {
+		return report, err
+	}
+	report.Findings = append(report.Findings, stranded...)
 	restored, err := r.Vault.Restored(ctx)
 	if restored.Unasked && admin {
 		report.Findings = append(report.Findings, Finding{
@@ -69,6 +76,40 @@ func checkup(ctx context.Context, call *tool.Call, _ struct{}) (Report, error) {
 		})
 	}
 	return report, err
+}
+
+// strandedRuns returns one finding for each cause that keeps runs waiting for a machine.
+func strandedRuns(ctx context.Context, call *tool.Call, placement record.Placement) ([]Finding, error) {
+	r, caller, err := record.For(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	open, err := r.OpenRuns(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var firsts []record.Obstacle
+	others := map[string]int{} // by the fix that they share
+	for _, run := range open {
+		obstacle, stranded := placement.Stranded(run)
+		if !stranded || authority.MayRead(caller, run.Place.Ticket) != nil {
+			continue
+		}
+		if slices.ContainsFunc(firsts, func(first record.Obstacle) bool { return first.Fix == obstacle.Fix }) {
+			others[obstacle.Fix]++
+		} else {
+			firsts = append(firsts, obstacle)
+		}
+	}
+	var found []Finding
+	for _, first := range firsts {
+		subject := "run " + protocol.Short(first.Run)
+		if others[first.Fix] > 0 {
+			subject += fmt.Sprintf(", like %d more,", others[first.Fix])
+		}
+		found = append(found, Finding{subject + " " + first.Why, first.Fix})
+	}
+	return found, nil
 }
 
 func lostLetter(l record.LostLetter, repository string) Finding {

@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
-	"ocx/internal/pool"
+	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/tool"
 )
@@ -18,43 +17,32 @@ var Forget = tool.Define(tool.Spec{
 }, forget)
 
 type forgetInput struct {
-	Machine string `json:"machine,omitempty" doc:"a quiet machine, by its clone code or a prefix; no run then waits for its word"`
+	Machine string `json:"machine,omitempty" doc:"a quiet machine, by its clone code or a prefix; its sessions and builds then go on elsewhere, in new workspaces"`
 	Letters string `json:"letters,omitempty" doc:"a login, whose lost letters were taken on purpose"`
 	Rewind  bool   `json:"rewind,omitempty" doc:"the repository was replaced by an older copy on purpose"`
 }
 
-type forgetResult struct{}
+type forgetResult struct {
+	Runs []freedRun `json:"runs,omitempty" doc:"those that were bound to the machine"`
+}
+
+type freedRun struct {
+	Run   string         `json:"run"`
+	State protocol.Phase `json:"state" doc:"where it stands now"`
+}
 
 func forget(ctx context.Context, call *tool.Call, in forgetInput) (forgetResult, error) {
 	r := record.Of(call)
 	switch in {
 	case forgetInput{}:
 	case forgetInput{Machine: in.Machine}:
-		return forgetResult{}, forgetMachine(ctx, call, r, in.Machine)
+		return forgetMachine(ctx, call, in.Machine)
 	case forgetInput{Letters: in.Letters}:
 		return forgetResult{}, forgetLetters(ctx, call, r, in.Letters)
 	case forgetInput{Rewind: true}:
 		return forgetResult{}, call.Change("accept the repository as it is", func() error { return r.Vault.AcceptRestored(ctx) })
 	}
 	return forgetResult{}, tool.Errorf(tool.Invalid, "give one of --machine, --letters and --rewind").WithFix("ocx health")
-}
-
-func forgetMachine(ctx context.Context, call *tool.Call, r *record.Record, prefix string) error {
-	placement, err := r.Placement(ctx)
-	if err != nil {
-		return err
-	}
-	found := slices.DeleteFunc(placement.Machines, func(m pool.Machine) bool { return !m.Quiet || !strings.HasPrefix(m.Clone, strings.ToLower(prefix)) })
-	if len(found) == 0 {
-		return tool.Errorf(tool.NotFound, "no quiet machine's clone code begins with %.64q", prefix).WithFix("ocx status")
-	}
-	if slices.ContainsFunc(found, func(m pool.Machine) bool { return m.Clone != found[0].Clone }) {
-		return tool.Errorf(tool.Invalid, "several machines' clone codes begin with %s; give more digits", prefix)
-	}
-	for _, m := range found {
-		err = errors.Join(err, call.Change("forget "+m.Label()+" of "+m.Login, func() error { return r.ForgetMachine(ctx, m) }))
-	}
-	return err
 }
 
 func forgetLetters(ctx context.Context, call *tool.Call, r *record.Record, login string) error {
@@ -68,4 +56,17 @@ func forgetLetters(ctx context.Context, call *tool.Call, r *record.Record, login
 	return err
 }
 
-func (forgetResult) Show(p *tool.Page) { p.Good("Forgotten.") }
+func (r forgetResult) Show(p *tool.Page) {
+	p.Good("Forgotten.")
+	for _, freed := range r.Runs {
+		switch run := protocol.Short(freed.Run); freed.State {
+		case protocol.Paused:
+			p.Line("Run %s is paused.", run)
+			p.Next("ocx resume "+run, "start it again, in a new workspace")
+		case protocol.Over:
+			p.Line("Run %s is over.", run)
+		default:
+			p.Line("Run %s goes on, in a new workspace.", run)
+		}
+	}
+}
