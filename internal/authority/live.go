@@ -14,6 +14,15 @@ func MayWatch(s Sender, ticket bool) error {
 	return MayRead(s, ticket)
 }
 
+// MayReadLog says why s may not read the log that the server keeps of a run. A run may read only a
+// build's, which an agent needs in order to mend its work.
+func MayReadLog(s Sender, ticket, build bool) error {
+	if build {
+		return MayRead(s, ticket)
+	}
+	return MayWatch(s, ticket)
+}
+
 // MayType says why s may not type at a run's terminal or resize it, if it may not.
 func MayType(s Sender, run Run) error {
 	if s.Party == Process || MayStop(s, run) != nil {

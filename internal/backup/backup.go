@@ -1,8 +1,8 @@
 // Package backup writes a served project to one file, and makes a project of such a file.
 //
 // The file is a gzipped tar: a manifest, the repository with its receipts, the vault, the git mirror
-// with its map of commits, the settings of apps, and the logins that the server's root keeps for the
-// project. The index and releases are left out, since they can be made again.
+// with its map of commits, the settings of apps, the logs of failed runs, and the logins that the
+// server's root keeps for the project. The index and releases are left out, since they can be made again.
 //
 // Only the mirror is held still, while it and the repository are copied. The vault is copied last, and
 // by then knows the sender of everything in the repository's copy. What it knows beyond that,
@@ -83,6 +83,7 @@ func gather(ctx context.Context, r *record.Record, dir root.Dir, parts string, m
 		root.WriteFile(filepath.Join(parts, manifestName), manifest),
 		copyFiles(filepath.Join(dir.Credentials(), m.Project), filepath.Join(parts, loginsFolder)),
 		copySettings(record.Folder(r.Repo.Path), parts),
+		copyLogs(record.Folder(r.Repo.Path), parts),
 		gitmirror.CopyTo(ctx, r.Repo, filepath.Join(parts, mirrorFolder), func() error {
 			return r.Repo.CopyTo(ctx, filepath.Join(parts, repositoryName))
 		}),

@@ -128,6 +128,11 @@ func (r *Reader) unpack(scratch, folder string) error {
 			err = fmt.Errorf("it holds %.80q", name)
 		case name == record.VaultFile, strings.HasPrefix(path.Clean(name), mirrorFolder+"/"):
 			err = extract(r.archive, filepath.Join(folder, name))
+		case path.Dir(name) == record.LogsFolder:
+			err = extract(r.archive, filepath.Join(folder, name))
+			if err == nil {
+				err = os.Chtimes(filepath.Join(folder, name), header.ModTime, header.ModTime)
+			}
 		default:
 			err = extract(r.archive, filepath.Join(scratch, name))
 		}

@@ -2,6 +2,7 @@ package checkout
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 )
@@ -32,5 +33,7 @@ func (f *Folder) Tests(list string) ([]Test, error) {
 	return f.files.testsIn(name)
 }
 
-// Run runs a test.
-func (f *Folder) Run(ctx context.Context, t Test) (Outcome, error) { return f.files.execute(ctx, t) }
+// Run runs a test, and copies all that it writes to output.
+func (f *Folder) Run(ctx context.Context, t Test, output io.Writer) (Outcome, error) {
+	return f.files.execute(ctx, t, output)
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ type Outcome struct {
 
 // Run runs a test, and notes whether it passed on the files, which are as the test finds them.
 func (c *Checkout) Run(ctx context.Context, t Test, files Snapshot) (Outcome, error) {
-	o, err := c.execute(ctx, t)
+	o, err := c.execute(ctx, t, io.Discard)
 	if err != nil {
 		return o, err
 	}
@@ -40,12 +41,13 @@ func (c *Checkout) Run(ctx context.Context, t Test, files Snapshot) (Outcome, er
 	return o, c.note(ctx, t.noteName(), proof)
 }
 
-func (c *Checkout) execute(ctx context.Context, t Test) (Outcome, error) {
+func (c *Checkout) execute(ctx context.Context, t Test, all io.Writer) (Outcome, error) {
 	limited, cancel := context.WithTimeout(ctx, time.Duration(t.Timeout))
 	defer cancel()
 	var output tail
 	cmd := c.command(limited, t.Command[0], t.Command[1:]...)
-	cmd.Stdout, cmd.Stderr = &output, &output
+	cmd.Stdout = io.MultiWriter(&output, all)
+	cmd.Stderr = cmd.Stdout
 	began := time.Now()
 	err := cmd.Run()
 	if cmd.Process != nil {

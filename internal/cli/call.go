@@ -17,6 +17,9 @@ func (inv *invocation) call(ctx context.Context, t *tool.Tool, words url.Values)
 	if err != nil {
 		return err
 	}
+	if !inv.output.json {
+		door.OnPrint = inv.output.print
+	}
 	args, err := inv.readArgs(ctx, t, words)
 	if err != nil && ctx.Err() == nil {
 		return err

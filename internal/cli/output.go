@@ -34,6 +34,14 @@ func (o *output) progress(line string) {
 	o.warn(&page)
 }
 
+func (o *output) print(lines string) {
+	var page tool.Page
+	page.Text(lines)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	_ = o.stdout.show(&page) // The tool is at work, and should go on even if nobody is reading.
+}
+
 func (o *output) ready(answer tool.Answer) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -84,7 +84,7 @@ func (d *Daemon) trimLogs(limit int64) (used int64, err error) {
 		claim, _ := f.Claim().Load()
 		space, spaceErr := f.Workspace().Load()
 		info, statErr := os.Stat(string(f.Claim()))
-		if statErr != nil || spaceErr != nil || !claim.Concluded || space.Open() {
+		if statErr != nil || spaceErr != nil || !claim.Concluded || space.Open() || !f.Outbox().Empty() { // the server may yet need its log
 			return true
 		}
 		ended[f] = info.ModTime()

@@ -61,7 +61,8 @@ func (j job) conclude(ctx context.Context, attempt protocol.Attempt) error {
 		report.Ended = &mark.Ended
 	}
 	report.Output = j.folder.Output(claim, *report.Ended)
-	if err := runstate.Send(ctx, j.server, j.log, report); err != nil {
+	send := func() error { return runstate.Send(ctx, j.server, j.log, report) }
+	if err := j.folder.WithLogs(ctx, j.server, j.log, report, send); err != nil {
 		return err
 	}
 	if claim.Attempt != attempt {

@@ -150,7 +150,7 @@ func TestNodeOutputIsBounded(t *testing.T) {
 			size += info.Size()
 		}
 	}
-	if size == 0 || size > 5<<20 {
+	if size == 0 || size > protocol.MaxLog+3<<20 {
 		t.Errorf("the run's files take %d bytes", size)
 	}
 	if _, out := n.ends(n.Send(n.Shell("echo quiet; echo loud >&2", `process.keep={}`)), 1, "exited 0"); out != (protocol.Output{Stderr: "loud\n"}) {

@@ -28,6 +28,7 @@ type Door struct {
 
 	OnProgress func(line string) // as in tool.Call
 	OnReady    func(tool.Answer)
+	OnPrint    func(lines string)
 }
 
 // Answer calls a tool.
@@ -110,6 +111,7 @@ func (d Door) open(ctx context.Context, dir string, dryRun bool) (*tool.Call, fu
 	}
 	call.Door, call.Tools, call.Dir, call.DryRun = d.Name, d.Tools, dir, dryRun
 	call.OnProgress, call.OnReady = d.OnProgress, d.OnReady
+	call.OnPrint = d.OnPrint
 	call.Remote = sync.OnceValues(func() (tool.Remote, error) {
 		if d.Repository != "" {
 			return tool.Local(call), nil

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"testing"
+
+	"ocx/internal/protocol"
 )
 
 func write(t *testing.T, log Log, data []byte) {
@@ -14,25 +16,35 @@ func write(t *testing.T, log Log, data []byte) {
 	must(t, w.Close())
 }
 
-func TestLogKeepsItsNewestPart(t *testing.T) {
+func TestLogKeepsBothItsEnds(t *testing.T) {
 	log := Folder(t.TempDir()).Stdout()
 	var all []byte
-	for _, size := range []int{10, segmentSize - 10, 1, 3*segmentSize + 5} {
+	grow := func(size int) {
 		piece := make([]byte, size)
 		for i := range piece {
 			piece[i] = byte((len(all) + i) % 251)
 		}
 		write(t, log, piece)
 		all = append(all, piece...)
-		for _, from := range []int{0, len(all) / 2, len(all) - 1, len(all)} {
-			data, start := log.Read(int64(from))
-			if !bytes.Equal(data, all[start:]) || start < int64(from) || len(data) < min(len(all)-from, segmentSize) || len(data) > 2*segmentSize {
-				t.Errorf("of %d bytes, Read(%d) gave %d from %d", len(all), from, len(data), start)
-			}
-		}
 		if end := log.End(); end != int64(len(all)) {
 			t.Errorf("End is %d, want %d", end, len(all))
 		}
+	}
+	for _, size := range []int{10, segmentSize - 10, 1, 2*keptEnd - segmentSize - 1} {
+		grow(size)
+		for _, from := range []int{0, len(all) / 2, len(all) - 1, len(all)} {
+			if data, start := log.Read(int64(from)); !bytes.Equal(data, all[from:]) || start != int64(from) {
+				t.Errorf("of %d bytes, Read(%d) gave %d from %d", len(all), from, len(data), start)
+			}
+		}
+	}
+	const gap = 3 * segmentSize
+	grow(gap + 5)
+	if want := string(all[7:keptEnd]) + "\n" + protocol.LeftOut(gap) + string(all[keptEnd+gap:]); log.Whole(7) != want {
+		t.Errorf("Whole gave %d bytes, want %d", len(log.Whole(7)), len(want))
+	}
+	if size := log.Size(); size != int64(len(all)-gap) {
+		t.Errorf("Size is %d, want %d", size, len(all)-gap)
 	}
 }
 

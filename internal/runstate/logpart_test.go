@@ -4,14 +4,16 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"ocx/internal/protocol"
 )
 
 func TestTextKeepsCharactersWhole(t *testing.T) {
 	log := Log(filepath.Join(t.TempDir(), "stdout."))
 	w := log.Writer()
 	defer w.Close()
-	// The first segment is dropped, and characters lie across the ends of the others.
-	all := strings.Repeat("€", segmentSize-100)
+	// Two segments are dropped, and characters lie across both ends of the gap.
+	all := strings.Repeat("€", (2*keptEnd+3*segmentSize)/3-100)
 	if _, err := w.Write([]byte(all)); err != nil {
 		t.Fatal(err)
 	}
@@ -24,8 +26,8 @@ func TestTextKeepsCharactersWhole(t *testing.T) {
 			t.Fatalf("the piece up to %d is empty, or cuts a character", seen)
 		}
 	}
-	const skipped = segmentSize + 2
-	if got.String() != LeftOut(skipped)+all[skipped:] {
+	const before, after = keptEnd - 2, keptEnd + 2*segmentSize + 2
+	if got.String() != all[:before]+protocol.LeftOut(after-before)+all[after:] {
 		t.Errorf("read %d bytes: %.60q", got.Len(), got.String())
 	}
 }

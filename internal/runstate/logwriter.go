@@ -17,7 +17,9 @@ func (w *LogWriter) Write(p []byte) (written int, err error) {
 	for written < len(p) {
 		start := w.end - w.end%segmentSize
 		if w.file == nil {
-			_ = os.Remove(w.log.segment(start - 2*segmentSize)) // the first two have none to drop
+			if middle := start - keptEnd - segmentSize; middle >= keptEnd {
+				_ = os.Remove(w.log.segment(middle)) // an earlier writer may have dropped it
+			}
 			if w.file, err = os.OpenFile(w.log.segment(start), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 				return written, err
 			}

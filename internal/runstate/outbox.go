@@ -38,6 +38,12 @@ func (o Outbox) Put(report protocol.Report) error {
 	return o.file(slices.Max(append(numbers, 0)) + 1).Save(report)
 }
 
+// Empty reports whether no report is known to wait.
+func (o Outbox) Empty() bool {
+	numbers, _ := numbered(string(o), reportPrefix)
+	return len(numbers) == 0
+}
+
 // Flush sends the reports in order, however long that takes.
 func (o Outbox) Flush(ctx context.Context, server *client.Client, log *slog.Logger) error {
 	numbers, err := numbered(string(o), reportPrefix)
@@ -73,14 +79,16 @@ func (o Outbox) send(ctx context.Context, server *client.Client, log *slog.Logge
 
 // Send is [Send] for a report of an attempt that started here, which a restored server may have forgotten.
 func (f Folder) Send(ctx context.Context, server *client.Client, log *slog.Logger, report protocol.Report) error {
-	_, err := server.Report(ctx, report)
-	if err == nil {
-		return nil
-	}
-	if tool.KindOf(err) != tool.Invalid {
-		f.Reclaim(ctx, server, log, report.Attempt) // if it fails, so does the report
-	}
-	return Send(ctx, server, log, report)
+	return f.WithLogs(ctx, server, log, report, func() error {
+		_, err := server.Report(ctx, report)
+		if err == nil {
+			return nil
+		}
+		if tool.KindOf(err) != tool.Invalid {
+			f.Reclaim(ctx, server, log, report.Attempt) // if it fails, so does the report
+		}
+		return Send(ctx, server, log, report)
+	})
 }
 
 // Send returns once the server has the report or will never take it. It fails only if ctx ends.

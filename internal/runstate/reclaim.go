@@ -1,13 +1,13 @@
 package runstate
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"ocx/internal/client"
 	"ocx/internal/protocol"
@@ -30,7 +30,7 @@ func (f Folder) Reclaim(ctx context.Context, server *client.Client, log *slog.Lo
 	return err == nil
 }
 
-// forgotten lists the runs whose folders have been deleted. As a [Log], it keeps the newest 60,000 or more.
+// forgotten lists the runs whose folders have been deleted. As a [Log], it keeps the newest 490,000 or more.
 func forgotten(dir root.Dir) Log { return Log(filepath.Join(dir.Runs(), "forgotten.")) }
 
 func forgottenLine(run string) []byte { return fmt.Appendf(nil, "%.16s\n", run) }
@@ -49,6 +49,5 @@ func Forget(dir root.Dir, f Folder) error {
 
 // Forgotten reports whether a run started here, and has had its folder deleted since.
 func Forgotten(dir root.Dir, run string) bool {
-	list, _ := forgotten(dir).Read(0)
-	return bytes.Contains(list, forgottenLine(run))
+	return strings.Contains(forgotten(dir).Whole(0), string(forgottenLine(run)))
 }

@@ -36,6 +36,7 @@ func (s *Server) routeNodes() {
 	})
 	s.mux.HandleFunc("POST "+Path+"/"+client.NodeRoute("sync"), s.sync)
 	s.mux.HandleFunc("POST "+Path+"/"+client.NodeRoute("share"), s.share)
+	s.mux.HandleFunc("POST "+Path+"/"+client.NodeRoute("log"), s.keepLog)
 	s.mux.HandleFunc(Path+"/node/", func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, "node", tool.Errorf(tool.Setup, "this server speaks version %d of the nodes' calls, and has no %s %s",
 			protocol.NodeVersion, r.Method, r.URL.Path).WithFix("run the same release of OCX on the node and the server"))

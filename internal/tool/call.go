@@ -46,8 +46,9 @@ type Call struct {
 	Dir    string                 // host and checkout tools: the working folder
 	Remote func() (Remote, error) // host and checkout tools: the server, found on first use
 
-	OnProgress func(line string) // receives Progress; nil drops it
-	OnReady    func(Answer)      // receives Ready; nil drops it
+	OnProgress func(line string)  // receives Progress; nil drops it
+	OnReady    func(Answer)       // receives Ready; nil drops it
+	OnPrint    func(lines string) // receives Print; nil where only the answer reaches the caller
 
 	tool    string
 	changes *changeList
@@ -69,6 +70,13 @@ func (c *Call) Change(what string, do func() error) error {
 func (c *Call) Progress(format string, args ...any) {
 	if c.OnProgress != nil {
 		c.OnProgress(fmt.Sprintf(format, args...))
+	}
+}
+
+// Print shows a person the output of a program that the tool runs, as it comes.
+func (c *Call) Print(lines string) {
+	if c.OnPrint != nil {
+		c.OnPrint(lines)
 	}
 }
 

@@ -108,6 +108,8 @@ func (p *page) view(t *tool.Tool) (view, error) {
 		return p.runs()
 	case t.Name == "diff" && run != "":
 		return p.diff(run)
+	case t.Name == "output" && run != "":
+		return p.output(run)
 	case t.Name == "comparison" && p.given.Get("thread") != "":
 		return p.comparison()
 	case t.Name == "create":

@@ -24,7 +24,7 @@ const (
 
 type testInput struct {
 	Name string `json:"name,omitempty" doc:"one test, as context names it; without it, all"`
-	List string `json:"list,omitempty" doc:"run this file's tests in the present folder, as a build does: it need be no checkout, and a pass does not count for save"`
+	List string `json:"list,omitempty" doc:"run this file's tests in the present folder, as a build does: it need be no checkout, the command line prints all their output, and a pass does not count for save"`
 }
 
 type testResult struct {

@@ -19,13 +19,26 @@ func testList(ctx context.Context, call *tool.Call, in testInput) (testResult, e
 	} else if err != nil {
 		result.Untested = strings.TrimSpace(err.Error() + "\n" + tool.FixOf(err))
 	}
-	// Only the end of a build's output is kept, and it must show what went wrong.
+	if call.OnPrint != nil {
+		dropRepeats(result.Tests)
+	}
+	// Only the end of a build's output goes on the record, and it must show what went wrong.
 	failures := slices.DeleteFunc(slices.Clone(result.Tests), func(o checkout.Outcome) bool { return o.Passed })
 	result.Tests = append(slices.DeleteFunc(result.Tests, failed), failures...)
 	if len(failures) > 0 && !slices.ContainsFunc(failures, func(o checkout.Outcome) bool { return !o.NoProgram }) {
 		result.Untested = "a program that the tests need was not found; an admin can add it with: ocx environment --program NAME"
 	}
 	return result, nil
+}
+
+// dropRepeats clears the output of tests that have printed all theirs already. It keeps that of a
+// failure which a later test's has followed.
+func dropRepeats(outcomes []checkout.Outcome) {
+	for i := range outcomes {
+		if outcomes[i].Passed || i == len(outcomes)-1 {
+			outcomes[i].Output = ""
+		}
+	}
 }
 
 func runList(ctx context.Context, call *tool.Call, in testInput, result *testResult) error {
@@ -47,7 +60,12 @@ func runList(ctx context.Context, call *tool.Call, in testInput, result *testRes
 			break
 		}
 		err = call.Change(running(t), func() error {
-			outcome, err := folder.Run(ctx, t)
+			output := tool.Printer{Call: call}
+			if len(tests) > 1 {
+				call.Print("Running " + t.Name + ".")
+			}
+			outcome, err := folder.Run(ctx, t, &output)
+			output.Flush()
 			result.Tests = append(result.Tests, outcome)
 			return err
 		})

@@ -73,6 +73,7 @@ type status struct {
 	Node   string          `json:"node"`
 	Manual bool            `json:"manual"`
 	Output protocol.Output `json:"output"`
+	Log    bool            `json:"log"`
 }
 
 func askStatus(ctx context.Context, call *tool.Call, run string) (status, error) {

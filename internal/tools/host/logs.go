@@ -16,7 +16,8 @@ import (
 // Logs shows a run's output.
 var Logs = tool.Define(tool.Spec{
 	Name: "logs", Group: group, Where: tool.Host,
-	Doc: "Show what a run has printed. While it runs, or on its node, that is at least the last megabyte of each stream; otherwise, the ends that are on the record.",
+	Doc: "Show what a run has printed. While it runs, on its node, or if it failed and is no session, that is up to 16 MiB of each stream; " +
+		"otherwise, the ends that are on the record.",
 }, logs)
 
 const (
@@ -35,6 +36,7 @@ type logsResult struct {
 	Run    string `json:"run" doc:"the run's full hash"`
 	Here   bool   `json:"here" doc:"whether this comes from this machine's files, not from the server"`
 	Live   bool   `json:"live,omitempty" doc:"whether the server got it from the run's node, not from the record"`
+	Stored bool   `json:"stored,omitempty" doc:"whether it is the log that the server keeps of a run that failed"`
 	Stdout string `json:"stdout"`
 	Stderr string `json:"stderr"`
 }
@@ -65,22 +67,30 @@ func logs(ctx context.Context, call *tool.Call, in logsInput) (logsResult, error
 		}
 	}
 	if folder.Claim().Exists() {
-		last := r.next(true)
+		last := r.rest()
 		if r.shown && last.Stdout+last.Stderr != "" {
 			call.Ready(last)
 		}
 		if r.shown {
 			return logsResult{}, nil
 		}
+		if last.Stdout+last.Stderr == "" { // the node may have deleted it to make room
+			if s, err := askStatus(ctx, call, folder.Run()); err == nil && s.Output != (protocol.Output{}) {
+				return storedLogs(ctx, call, s)
+			}
+		}
 		return last, nil
 	}
 	s, err := askStatus(ctx, call, folder.Run())
+	if err != nil {
+		return logsResult{}, err
+	}
 	if s.State == protocol.Running {
 		if result, err := remoteLogs(ctx, call, s.Run); !withoutLive(call, err) {
 			return result, err
 		}
 	}
-	return logsResult{Run: s.Run, Stdout: s.Output.Stdout, Stderr: s.Output.Stderr}, err
+	return storedLogs(ctx, call, s)
 }
 
 // withoutLive reports whether err means that this caller gets no live output from this server, and says so.
@@ -100,11 +110,16 @@ type reader struct {
 	shown          bool  // some output has been given as an early answer
 }
 
-// next returns what is new. Unless it is the last, it stops at the end of a line.
-func (r *reader) next(last bool) logsResult {
+// rest returns all that is new, once no more is to come.
+func (r *reader) rest() logsResult {
+	return logsResult{Run: r.folder.Run(), Here: true, Stdout: r.folder.Stdout().Whole(r.stdout), Stderr: r.folder.Stderr().Whole(r.stderr)}
+}
+
+// next returns what is new, up to the end of a line.
+func (r *reader) next() logsResult {
 	read := func(log runstate.Log, offset *int64) string {
 		data, start := log.Read(*offset)
-		if !last {
+		if !log.GapAt(start + int64(len(data))) { // a gap ends a line too
 			data = data[:bytes.LastIndexByte(data, '\n')+1]
 		}
 		if len(data) == 0 {
@@ -112,7 +127,7 @@ func (r *reader) next(last bool) logsResult {
 		}
 		text := string(data)
 		if start > *offset {
-			text = runstate.LeftOut(start-*offset) + text
+			text = protocol.LeftOut(start-*offset) + text
 		}
 		*offset = start + int64(len(data))
 		return text
@@ -147,7 +162,7 @@ func (r *reader) follow(ctx context.Context, call *tool.Call, dir root.Dir) erro
 		} else {
 			pause = askEvery
 		}
-		if piece := r.next(false); piece.Stdout+piece.Stderr != "" {
+		if piece := r.next(); piece.Stdout+piece.Stderr != "" {
 			call.Ready(piece)
 			r.shown = true
 		}
@@ -164,7 +179,7 @@ func (r logsResult) Show(page *tool.Page) {
 		page.Text(r.Stderr)
 	}
 	switch {
-	case !r.Here && !r.Live:
+	case !r.Here && !r.Live && !r.Stored:
 		page.Note("Run %s has no files on this machine. The record has only the ends of its output, once it has ended.", protocol.Short(r.Run))
 	case r.Stdout+r.Stderr == "":
 		page.Note("Run %s has printed nothing.", protocol.Short(r.Run))

@@ -148,7 +148,9 @@ func (b build) run(ctx context.Context) (r release.Release, err error) {
 
 func (b build) step(ctx context.Context, folder *checkout.Folder, line string, command checkout.Test) error {
 	b.call.Progress("%s", line)
-	outcome, err := folder.Run(ctx, command)
+	output := tool.Printer{Call: b.call}
+	outcome, err := folder.Run(ctx, command, &output)
+	output.Flush()
 	if err == nil && !outcome.Passed {
 		err = tool.Errorf(tool.Refused, "the gate is red: %q failed: %s\n%s", line, outcome.Why, strings.TrimSpace(outcome.Output))
 	}

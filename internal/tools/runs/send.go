@@ -125,6 +125,9 @@ func (s sent) Show(p *tool.Page) {
 	p.Link(s.URL)
 	switch {
 	case s.Ended != nil:
+		if !s.Session && s.Ended.KeepsLog(*s.Output) {
+			p.Next("ocx logs "+run, "read its whole log")
+		}
 	case s.Manual && !waited:
 		p.Next("ocx run "+run, "start it, on its node")
 	case s.Session:

@@ -60,6 +60,7 @@ type RunStatus struct {
 	Denied       []string          `json:"denied,omitempty" doc:"hosts that its gate refused"`
 	Ended        *protocol.Ended   `json:"ended,omitempty"`
 	Output       *protocol.Output  `json:"output,omitempty" doc:"of a named run that has ended"`
+	Log          bool              `json:"log,omitempty" doc:"of a named run: the server keeps its whole log, and you may read that"`
 }
 
 type lastDelivery struct {
@@ -102,6 +103,7 @@ func status(ctx context.Context, call *tool.Call, in statusInput) (statusResult,
 			return result, err
 		}
 		s.place(placement, run)
+		s.Log = result.One && s.Ended != nil && authority.MayReadLog(caller, run.Place.Ticket, run.Verdict) == nil && r.HasLog(run)
 		if s.URL = protocol.RunURL(call.URL, run.Hash); !result.One {
 			s.Output = nil
 		} else if result.Details, err = detailsOf(ctx, call, caller, run); err != nil {
@@ -223,6 +225,9 @@ func (s RunStatus) show(p *tool.Page) {
 		p.Field("detail", s.Detail)
 	}
 	p.Link(s.URL)
+	if s.Log {
+		p.Next("ocx logs "+protocol.Short(s.Run), "read its whole log")
+	}
 	for _, host := range s.Denied {
 		p.Next("ocx environment --allow "+tool.Quote(host), "it was denied "+host+"; allow that for runs to come")
 	}
