@@ -81,6 +81,9 @@ func (r *Record) logEnd(ctx context.Context, build string) (string, error) {
 	}
 	words, _, err := r.Message(ctx, run.State.Ended)
 	out := protocol.OutputIn(words)
+	if out.IsCut() {
+		text += fmt.Sprintf("This is the end of its log. To read it from the start: ocx output %s\n", protocol.Short(build))
+	}
 	return text + clip(out.Stdout+out.Stderr, 2*protocol.MaxAudit), err
 }
 
