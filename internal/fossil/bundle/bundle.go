@@ -40,7 +40,8 @@ type Item struct {
 func Read(ctx context.Context, file []byte, limit int) (project string, items []Item, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err = withScratch(func(path string) error {
+	err = withScratch(func(path string) (err error) {
+		defer recoverOutOfMemory(&err)
 		if err := os.WriteFile(path, file, 0o600); err != nil {
 			return err
 		}
@@ -63,6 +64,18 @@ func Read(ctx context.Context, file []byte, limit int) (project string, items []
 		return err
 	})
 	return project, items, err
+}
+
+// recoverOutOfMemory makes an error of the panic by which the SQLite library tells that it has reached maxMemory.
+func recoverOutOfMemory(err *error) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	if fmt.Sprint(cause) != "sqlite3: out of memory" { // The library does not export the value.
+		panic(cause)
+	}
+	*err = fmt.Errorf("it is damaged: reading it takes more than %d MiB of memory", maxMemory>>20)
 }
 
 func distrust(db *sqlite3.Conn, size int) error {
