@@ -13,7 +13,7 @@ SCRIPTS = $(shell find internal -name '*.js')
 GO_TEST := go test -count=1 -parallel 6
 BENCH := OCX_TEST_BINARY=$(CURDIR)/bin/ocx go test ./internal/bench -run '^$$' -timeout 30m
 
-.PHONY: build run setup test test-all lint bench soak race dist docs clean
+.PHONY: build run setup test test-all lint bench soak fuzz race dist docs clean
 
 ## build: make bin/ocx
 build:
@@ -66,6 +66,10 @@ dist:
 ## soak: 1,000 faults, from SEED or a new seed
 soak: setup build
 	OCX_TEST_BINARY=$(CURDIR)/bin/ocx go test -count=1 -timeout 2h -tags soak -v ./internal/soak -faults 1000 -seed $(or $(SEED),0)
+
+## fuzz: Go's fuzzer on each Fuzz function, for OCX_FUZZ_TIME or 10 seconds
+fuzz: setup
+	scripts/fuzz
 
 ## race: make test under the race detector, which needs a C compiler and root
 race: setup

@@ -21,7 +21,7 @@ var layers = []struct{ name, packages string }{
 	{"tools", "tools"},
 	{"doors", "local cli mcp api web live server manual agent"},
 	{"wiring", "app"},
-	{"tests", "ocxtest modeltest e2e bench soak"},
+	{"tests", "ocxtest modeltest fuzztest e2e bench soak"},
 }
 
 // barred holds what a layer may not import although it lies below.

@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"ocx/internal/card"
+	"ocx/internal/fuzztest"
 )
 
 // FuzzParse checks that a card which is taken has one source, and means the same as Windows saves it.
@@ -15,7 +16,7 @@ func FuzzParse(f *testing.F) {
 	for _, page := range []string{definition, "Words.\n\n```\n" + definition + "\n```\n", "~~~ JSON\n" + `{"find": {"posts_tagged": "a", "value": "b"}}` + "\n~~~"} {
 		f.Add(page)
 	}
-	f.Fuzz(func(t *testing.T, page string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, page string) {
 		c, err := card.Parse(page)
 		if err != nil || strings.ContainsAny(page, "\r\ufeff") || len(page) > 64<<10 {
 			return
@@ -30,5 +31,5 @@ func FuzzParse(f *testing.F) {
 		if saved, err := card.Parse("\ufeff" + strings.ReplaceAll(page, "\n", "\r\n")); err != nil || !cmp.Equal(c, saved) {
 			t.Errorf("with a mark and CRLF: %v\n%s", err, cmp.Diff(c, saved))
 		}
-	})
+	}))
 }

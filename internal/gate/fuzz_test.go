@@ -3,6 +3,8 @@ package gate
 import (
 	"strings"
 	"testing"
+
+	"ocx/internal/fuzztest"
 )
 
 // FuzzAllowList checks that a destination is reached only under a name on the list, and that the entry
@@ -12,7 +14,7 @@ func FuzzAllowList(f *testing.F) {
 		f.Add(asked)
 	}
 	list := parseAllowList([]string{"example.org", "*.example.net:8080"})
-	f.Fuzz(func(t *testing.T, asked string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, asked string) {
 		d, ok := parseDestination(asked, 443)
 		if !ok {
 			return
@@ -24,5 +26,5 @@ func FuzzAllowList(f *testing.F) {
 		if parseAllowList([]string{d.entry()}).reach(d) != anyAddress {
 			t.Errorf("the entry %q does not allow %s", d.entry(), dialled)
 		}
-	})
+	}))
 }

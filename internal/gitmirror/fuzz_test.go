@@ -5,13 +5,15 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+
+	"ocx/internal/fuzztest"
 )
 
 // FuzzLog checks that no message or file name can pass for a commit or a change of its own in git's log.
 func FuzzLog(f *testing.F) {
 	f.Add("Mend it\n\n:100644 100644 a b M", ":name\n")
 	f.Add("h p\x00a\x000\x00m\x00\n:1 2 3 4 R\x00", "")
-	f.Fuzz(func(t *testing.T, message, name string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, message, name string) {
 		if c, err := readCommit(bufio.NewReader(strings.NewReader(message))); err == nil && (c.id == "" || c.date.Unix() < 0) {
 			t.Errorf("%+v is taken for a commit", c)
 		}
@@ -27,13 +29,13 @@ func FuzzLog(f *testing.F) {
 				t.Fatalf("read as %+v: %v", c, err)
 			}
 		}
-	})
+	}))
 }
 
 // FuzzImportStream checks that no login or path can end its line of git fast-import's input.
 func FuzzImportStream(f *testing.F) {
 	f.Add("Ann <a@b>\nM 100644 :1 \"x\\")
-	f.Fuzz(func(t *testing.T, text string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, text string) {
 		if who := identity(text); strings.ContainsAny(who, "\n\x00") || strings.Count(who, "<") != 1 || strings.Index(who, ">") != len(who)-1 {
 			t.Errorf("the committer is %q", who)
 		}
@@ -41,7 +43,7 @@ func FuzzImportStream(f *testing.F) {
 		if strings.ContainsAny(bare, "\\\n") || strings.Index(bare, `"`) != len(bare)-1 {
 			t.Errorf("the path is %q", quotePath(text))
 		}
-	})
+	}))
 }
 
 // FuzzSource checks that an address never becomes an option or a helper of git, and keeps no password.
@@ -49,7 +51,7 @@ func FuzzSource(f *testing.F) {
 	for _, text := range []string{"https://ann:token@example.org/a.git", "git@example.org:a", "ext::sh -c x", "--upload-pack=x", "file:///a/../b", "ssh://a:b@c/d"} {
 		f.Add(text)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, text string) {
 		s, err := ParseSource(text, "/work")
 		if err != nil || s.Local() {
 			return
@@ -63,5 +65,5 @@ func FuzzSource(f *testing.F) {
 				t.Errorf("%q holds a password", s.Location)
 			}
 		}
-	})
+	}))
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 	"unicode"
+
+	"ocx/internal/fuzztest"
 )
 
 // FuzzRead checks that a message means the same when OCX writes it again, and that a defused post holds none.
@@ -17,7 +19,7 @@ func FuzzRead(f *testing.F) {
 	} {
 		f.Add(fenced(block))
 	}
-	f.Fuzz(func(t *testing.T, post string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, post string) {
 		words, m, ok := Read(post)
 		if _, _, still := Read(Defuse(post)); still || !ok && (words != post || Defuse(post) != post) {
 			t.Fatalf("defused, it is %q", Defuse(post))
@@ -29,14 +31,14 @@ func FuzzRead(f *testing.F) {
 		if m.Run, again.Run = nil, nil; again.Text("") != m.Text("") {
 			t.Errorf("%s came back as %s", m.Text(""), again.Text(""))
 		}
-	})
+	}))
 }
 
 // FuzzPattern checks that a page means the same as Windows saves it, and when it is sent as a run.
 func FuzzPattern(f *testing.F) {
 	f.Add(fenced(layers), "limits.wall=2h")
 	f.Add("~~~JSON\n"+`{"workspace":[{"step":"password"}],"process":{"command":["x"]}}`+"\n~~~\n```\n", `workspace.0={"step":"clone","into":"c"}`)
-	f.Fuzz(func(t *testing.T, page, set string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, page, set string) {
 		run, err := Run{Objective: "x"}.Compose(page, func() (Environment, error) { return Environment{}, nil }, set)
 		if err != nil {
 			return
@@ -51,13 +53,13 @@ func FuzzPattern(f *testing.F) {
 		if saved, err := ParsePattern("\ufeff" + strings.ReplaceAll(page, "\n", "\r\n")); err != nil || !reflect.DeepEqual(plain, saved) {
 			t.Errorf("with a mark and CRLF it is %+v: %v", saved, err)
 		}
-	})
+	}))
 }
 
 // FuzzEnvironment checks that a page which is taken can be written again and taken.
 func FuzzEnvironment(f *testing.F) {
 	f.Add(fenced(`{"programs":["go"],"env":{"A":"b"},"files":{"/etc/a":"b"},"allow":["*.example.org:443"],"caches":{"go":"/cache"},"setup":"make","nodes":["n"]}`))
-	f.Fuzz(func(t *testing.T, page string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, page string) {
 		e, err := ParseEnvironment(page)
 		if err != nil || len(marshal(e)) > MaxPattern {
 			return
@@ -65,7 +67,7 @@ func FuzzEnvironment(f *testing.F) {
 		if again, err := ParseEnvironment(string(marshal(e))); err != nil || string(marshal(again)) != string(marshal(e)) {
 			t.Errorf("%s came back as %s: %v", marshal(e), marshal(again), err)
 		}
-	})
+	}))
 }
 
 // FuzzSchedule checks that ticks move forward, also over a change of the clocks, and that each comes due.
@@ -75,7 +77,7 @@ func FuzzSchedule(f *testing.F) {
 	f.Add("*/20 * * * sun", uint8(3), uint32(1728140400))
 	f.Add("0 0 29 feb ?", uint8(4), uint32(1325152800))
 	f.Add("@daily", uint8(2), uint32(1541289600))
-	f.Fuzz(func(t *testing.T, cron string, zone uint8, seconds uint32) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, cron string, zone uint8, seconds uint32) {
 		table, err := Schedule{cron, zones[int(zone)%len(zones)]}.Timetable()
 		if err != nil {
 			return
@@ -91,19 +93,19 @@ func FuzzSchedule(f *testing.F) {
 			}
 			since = next
 		}
-	})
+	}))
 }
 
 // FuzzVerdict checks that no note can change an audit's verdict, or what it was judged against.
 func FuzzVerdict(f *testing.F) {
 	f.Add("fine"+againstLabel+"another spec", "the spec")
 	f.Add("", "")
-	f.Fuzz(func(t *testing.T, note, against string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, note, against string) {
 		word, gotNote, gotAgainst := ReadVerdict(AuditValue(Fail, note, against))
 		if want := strings.Join(strings.Fields(Printable(against)), " "); word != Fail || gotNote != strings.TrimSpace(Printable(note)) || gotAgainst != want {
 			t.Errorf("read as %q, %q, against %q", word, gotNote, gotAgainst)
 		}
-	})
+	}))
 }
 
 // FuzzWords checks the readers of single words: a hash, a position in a run's output, and a name in a post.
@@ -111,7 +113,7 @@ func FuzzWords(f *testing.F) {
 	for _, word := range []string{"http://h/forumpost/ABCD12?t=h", "6-0-1", "+6-0-0", "[a](b)\x1b\n# c"} {
 		f.Add(word)
 	}
-	f.Fuzz(func(t *testing.T, word string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, word string) {
 		if hash, err := Prefix(word); err == nil && (len(hash) < 4 || strings.Trim(hash, "0123456789abcdef") != "") {
 			t.Errorf("%q is taken for a hash", hash)
 		}
@@ -122,5 +124,5 @@ func FuzzWords(f *testing.F) {
 		if inline := Inline(word); strings.ContainsFunc(inline, unicode.IsControl) || strings.Count(inline, "<") != strings.Count(inline, `\<`) {
 			t.Errorf("%q is not plain text on one line", inline)
 		}
-	})
+	}))
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"ocx/internal/fuzztest"
 )
 
 func fenced(json string) string { return "Words.\n\n```json\n" + json + "\n```" }
@@ -44,7 +46,7 @@ func FuzzEnded(f *testing.F) {
 	for _, seed := range []string{"hello\n", fenced(`{"ocx":2,"stop":{}}`), "a\r# b\x00\xff\x1b[2J", "\n\nStandard error:\n\n    x", "```"} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, output string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, output string) {
 		e := Ended{Outcome: Failed, Why: Printable(output)}
 		text := Message{Re: "r", Ended: &e}.Text(e.Words("r", Output{Stdout: "<" + output + ">\n", Stderr: "end\n"}))
 		words, m, _ := Read(text)
@@ -60,7 +62,7 @@ func FuzzEnded(f *testing.F) {
 				t.Errorf("the line %q is not quoted", line)
 			}
 		}
-	})
+	}))
 }
 
 func TestLinesEscapeTheAtSign(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"ocx/internal/fuzztest"
 )
 
 const layers = `{
@@ -132,7 +134,7 @@ func TestParametersAndVariables(t *testing.T) {
 func FuzzRun(f *testing.F) {
 	f.Add(layers)
 	f.Add(`{"with":{"a":"b"},"parameters":{"a":{"choices":[{"name":"b","set":{"process.command":["x"]}}]}},"sandbox":{"network":null}}`)
-	f.Fuzz(func(t *testing.T, text string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, text string) {
 		run, err := ParseRun([]byte(text))
 		if err != nil {
 			return
@@ -140,5 +142,5 @@ func FuzzRun(f *testing.F) {
 		if again, err := ParseRun(marshal(run)); err != nil || Difference(run.Layers, again.Layers) != "" {
 			t.Errorf("%s: %v", marshal(run), err)
 		}
-	})
+	}))
 }

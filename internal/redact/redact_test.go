@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"ocx/internal/fuzztest"
 )
 
 const (
@@ -136,7 +138,7 @@ func FuzzStream(f *testing.F) {
 	f.Add(key, pem, "before ", "\r\n", uint8(3))
 	f.Add("abab", "bab\nab", "ab", "a\n\n\n\nb", uint8(0))
 	f.Add(odd, "\xff\x00", "0123456789abcdef0123p\n", "", uint8(16))
-	f.Fuzz(func(t *testing.T, a, b, before, between string, size uint8) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, a, b, before, between string, size uint8) {
 		set := New([]string{a, b})
 		text := before + a + between + b + before + a[:len(a)/2] + between + a
 		whole := set.String(text)
@@ -150,7 +152,7 @@ func FuzzStream(f *testing.F) {
 				}
 			}
 		}
-	})
+	}))
 }
 
 func BenchmarkWriter(b *testing.B) {

@@ -1,6 +1,10 @@
 package search
 
-import "testing"
+import (
+	"testing"
+
+	"ocx/internal/fuzztest"
+)
 
 // FuzzQuery checks that any text is a query which SQLite takes.
 func FuzzQuery(f *testing.F) {
@@ -12,12 +16,12 @@ func FuzzQuery(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Cleanup(m.close)
-	f.Fuzz(func(t *testing.T, typed string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, typed string) {
 		if m.query, _ = parseQuery(typed); m.query == "" {
 			return
 		}
 		if _, _, err := m.match(t.Context(), text{words: typed}); err != nil {
 			t.Errorf("the query %s: %v", m.query, err)
 		}
-	})
+	}))
 }

@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"ocx/internal/fuzztest"
 	"ocx/internal/redact"
 )
 
@@ -18,7 +19,7 @@ func FuzzScreen(f *testing.F) {
 	f.Add("\x1b[1;31m世界\x1b]0;title\a\x1b[2;1H"+secret+"\r\n\x1b[6n", uint8(0))
 	f.Add("\x1b[?1049h\x1b[9999b\x1b[5;2r\x1bP\x1b\\\xe2\x1b[9999@"+secret[:5]+"\x1b[m"+secret[5:], uint8(3))
 	secrets := redact.New([]string{secret})
-	f.Fuzz(func(t *testing.T, output string, step uint8) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, output string, step uint8) {
 		config := Config{Size: Size{Rows: 4, Cols: 30}, Secrets: secrets}
 		s, transcript, commands := play(config, output, int(step)+1)
 		if _, _, whole := play(config, output, len(output)+1); !slices.Equal(commands, whole) {
@@ -30,7 +31,7 @@ func FuzzScreen(f *testing.F) {
 				t.Errorf("it shows %q", text)
 			}
 		}
-	})
+	}))
 }
 
 // FuzzFrames checks that a message which is let through from a mere watcher holds no keys.
@@ -38,7 +39,7 @@ func FuzzFrames(f *testing.F) {
 	f.Add([]byte("s\x00\x00\x00\x02{}"))
 	f.Add([]byte("s\x00\x00\x00\x00k\x00\x00\x00\x01x"))
 	f.Add([]byte("h\xff\xff\xff\xff"))
-	f.Fuzz(func(t *testing.T, message []byte) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, message []byte) {
 		if Types(message) {
 			return
 		}
@@ -47,5 +48,5 @@ func FuzzFrames(f *testing.F) {
 				t.Fatalf("two of it hold a frame %q: %v", kind, err)
 			}
 		}
-	})
+	}))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"ocx/internal/fuzztest"
 	"ocx/internal/tool"
 )
 
@@ -126,9 +127,9 @@ func TestUsage(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	f.Add(`{"text":"\ud83d\ude00\\","pattern":"\u0041","with":["\""]}`)
-	f.Fuzz(func(t *testing.T, body string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, body string) {
 		if _, err := send.Decode([]byte(body)); err != nil && tool.KindOf(err) != tool.Invalid {
 			t.Errorf("%q error: %v", tool.KindOf(err), err)
 		}
-	})
+	}))
 }

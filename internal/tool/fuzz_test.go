@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"ocx/internal/fuzztest"
 	"ocx/internal/tool"
 )
 
@@ -14,7 +15,7 @@ import (
 func FuzzParse(f *testing.F) {
 	f.Add("text=a%0D%0Ab&pattern=%3C%22&with=a&with=&max-age=7&wait=true&node=n&verdict=PASS&dry_run=false")
 	f.Add("text=%FF&pattern=p&max_age=1e99")
-	f.Fuzz(func(t *testing.T, query string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, query string) {
 		words, _ := url.ParseQuery(query)
 		args, err := send.Parse(words)
 		if err != nil {
@@ -35,5 +36,5 @@ func FuzzParse(f *testing.F) {
 		if diff := cmp.Diff(received(t, args), received(t, sent), cmpopts.EquateEmpty()); diff != "" {
 			t.Error(diff)
 		}
-	})
+	}))
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"ocx/internal/fuzztest"
 	"ocx/internal/tool"
 )
 
@@ -19,7 +20,7 @@ func FuzzMarkdown(f *testing.F) {
 	attributes := regexp.MustCompile(` (href|title|class|start|style|align|checked|disabled|type)="([^"]*)"`)
 	harmless := strings.Fields("p br hr a em strong del code pre blockquote ul ol li input table thead tbody tr th td h1 h2 h3 h4 h5 h6")
 	p := &page{Visit: Visit{Call: &tool.Call{URL: "https://h/p"}}}
-	f.Fuzz(func(t *testing.T, written string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, written string) {
 		shown, err := p.Markdown(written)
 		if err != nil {
 			t.Fatal(err)
@@ -34,5 +35,5 @@ func FuzzMarkdown(f *testing.F) {
 				}
 			}
 		}
-	})
+	}))
 }

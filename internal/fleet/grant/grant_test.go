@@ -3,6 +3,8 @@ package grant
 import (
 	"strings"
 	"testing"
+
+	"ocx/internal/fuzztest"
 )
 
 var narrow = []string{
@@ -57,7 +59,7 @@ func FuzzCheck(f *testing.F) {
 			f.Add(rule)
 		}
 	}
-	f.Fuzz(func(t *testing.T, rule string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, rule string) {
 		allowed := Check(rule) == nil
 		command, isBash := strings.CutPrefix(rule, "Bash(")
 		if !isBash {
@@ -75,5 +77,5 @@ func FuzzCheck(f *testing.F) {
 				t.Errorf("%q passed, although %q did not", wrapped, rule)
 			}
 		}
-	})
+	}))
 }

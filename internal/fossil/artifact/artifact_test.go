@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"ocx/internal/fuzztest"
 )
 
 var (
@@ -182,7 +184,7 @@ func FuzzParse(f *testing.F) {
 		content := a.Encode()
 		f.Add(string(content[:bytes.LastIndexByte(content, 'Z')]))
 	}
-	f.Fuzz(func(t *testing.T, cards string) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, cards string) {
 		content := []byte(sealed(cards))
 		a, err := Parse(content)
 		if err != nil {
@@ -194,5 +196,5 @@ func FuzzParse(f *testing.F) {
 		if again, err := Parse(a.Encode()); err != nil || !cmp.Equal(a, again) {
 			t.Errorf("encoding changed it: %v\n%s", err, cmp.Diff(a, again))
 		}
-	})
+	}))
 }

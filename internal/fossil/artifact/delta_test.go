@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"ocx/internal/fuzztest"
 )
 
 func TestApplyDelta(t *testing.T) {
@@ -44,10 +46,10 @@ func FuzzApplyDelta(f *testing.F) {
 	for _, delta := range []string{"0\n0;", "4\n2@0,2:\x00\x011;", "4\n4@3~~~~~,0;", "~~~~~~~~~~~~\n", "2\n4:abcd0;"} {
 		f.Add([]byte("\x00\x00ab"), []byte(delta))
 	}
-	f.Fuzz(func(t *testing.T, source, delta []byte) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, source, delta []byte) {
 		out, err := ApplyDelta(source, delta, 1000)
 		if size, _, _ := deltaNumber(delta); err == nil && (int64(len(out)) != size || size > 1000) {
 			t.Errorf("made %d bytes of a delta that states %d", len(out), size)
 		}
-	})
+	}))
 }

@@ -1,11 +1,13 @@
 package bundle
 
 import (
+	"bytes"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"ocx/internal/fossil/artifact"
+	"ocx/internal/fuzztest"
 )
 
 // FuzzRead writes over part of a sound bundle, and checks that what is still read stays within the limit.
@@ -22,7 +24,8 @@ func FuzzRead(f *testing.F) {
 	f.Add(uint16(0), []byte{})
 	f.Add(uint16(len(sound)-30), []byte{0x7f, 0xff})
 	f.Add(uint16(103), []byte{0xff})
-	f.Fuzz(func(t *testing.T, at uint16, damage []byte) {
+	f.Add(uint16(436), bytes.Repeat([]byte{0xff}, 10)) // a schema row of a size that cannot be allocated
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, at uint16, damage []byte) {
 		file := append([]byte{}, sound...)
 		copy(file[int(at)%len(file):], damage)
 		project, got, err := Read(t.Context(), file, limit)
@@ -35,5 +38,5 @@ func FuzzRead(f *testing.F) {
 				t.Errorf("%q was read, with %d bytes so far", item.Hash, size)
 			}
 		}
-	})
+	}))
 }

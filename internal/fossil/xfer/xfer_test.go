@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"ocx/internal/fuzztest"
 )
 
 const message = "# a comment\npull 1  2\r\n\nfile h 6\nigot x" + "cfile h 9 2\nab\n" +
@@ -78,7 +80,7 @@ func TestText(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	f.Add([]byte(message), false)
 	f.Add(Compress([]byte(message)), true)
-	f.Fuzz(func(t *testing.T, body []byte, compressed bool) {
+	f.Fuzz(fuzztest.Varied(func(t *testing.T, body []byte, compressed bool) {
 		contentType := TypeDebug
 		if compressed {
 			contentType = TypeCompressed
@@ -92,7 +94,7 @@ func FuzzDecode(f *testing.F) {
 		if err != nil || len(again) != len(cards) || string(Encode(again)) != string(encoded) {
 			t.Errorf("%v became %v, %v", cards, again, err)
 		}
-	})
+	}))
 }
 
 func TestDecodeBoundsItsWords(t *testing.T) {
