@@ -1,6 +1,7 @@
 package gitmirror_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -69,4 +70,22 @@ func TestACheckinWaitsForItsFiles(t *testing.T) {
 	same(t, p.export(), gitmirror.Exported{Commits: 1, Waiting: []string{p.tip("late")}})
 	p.push(contents...)
 	same(t, p.mirror(`git show late:late`), "late")
+}
+
+// Each force-push upstream leaves objects that no ref leads to, and the mirror keeps them for good. If a
+// repack made each a file of its own, git would soon find too many at every export, and never get rid of them.
+func TestUnreachableObjectsArePacked(t *testing.T) {
+	t.Parallel()
+	p := imported(t, `git init -qb main; c a`)
+	var major, minor int
+	must(fmt.Sscanf(p.git(`git version`), "git version %d.%d", &major, &minor))
+	if major == 2 && minor < 37 {
+		t.Skip("git packs unreachable objects from 2.37 on")
+	}
+	// Git repacks everything once there are more than 50 packs.
+	object := p.mirror(`for n in $(seq 51); do echo $n | git hash-object -w --stdin | git pack-objects -q objects/pack/pack >/dev/null; done
+		git prune-packed; echo 51 | git hash-object --stdin`)
+	p.commit("work", "trunk", "b")
+	same(t, p.mirror(`git count-objects -v | grep -E '^(count|packs):'`), "count: 0\npacks: 2")
+	same(t, p.mirror(`git cat-file blob `+object), "51")
 }

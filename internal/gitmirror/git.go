@@ -33,6 +33,7 @@ var settings = [][2]string{
 	{"core.attributesFile", os.DevNull},
 	{"core.fsync", "committed"}, // The map must not outlive the objects that it names.
 	{"gc.pruneExpire", "never"}, // It also names commits that no ref leads to.
+	{"gc.cruftPacks", "true"},   // Left loose, enough of those would start a gc at every export.
 	{"gc.autoDetach", "false"},
 	{"maintenance.auto", "false"},
 	{"transfer.hideRefs", "refs/upstream"},
