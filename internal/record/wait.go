@@ -15,9 +15,16 @@ type waits struct {
 	topics map[string]chan struct{} // guarded by mu; each is closed and dropped when its topic wakes
 }
 
+// maxTopics is well above what a server's callers can wait on at once. Only a wake drops a topic, and
+// that of a run which is over never gets one. So at this many all are woken, and those who still wait come back.
+const maxTopics = 30_000
+
 func (w *waits) on(topic string) <-chan struct{} {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if len(w.topics) >= maxTopics {
+		w.wakeAll()
+	}
 	if w.topics == nil {
 		w.topics = map[string]chan struct{}{}
 	}
@@ -30,12 +37,24 @@ func (w *waits) on(topic string) <-chan struct{} {
 func (w *waits) wake(touched map[string]bool, all bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for topic, c := range w.topics {
-		if all || touched[topic] {
+	if all {
+		w.wakeAll()
+		return
+	}
+	for topic, changed := range touched {
+		if c := w.topics[topic]; changed && c != nil {
 			close(c)
 			delete(w.topics, topic)
 		}
 	}
+}
+
+// wakeAll needs mu to be held.
+func (w *waits) wakeAll() {
+	for _, c := range w.topics {
+		close(c)
+	}
+	w.topics = nil
 }
 
 // until calls ready now and each time the topic wakes, until it says yes or patience runs out.
