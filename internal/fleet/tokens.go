@@ -15,7 +15,7 @@ func spentSinceRenewal(ctx context.Context, r *record.Record, b Bot, session str
 		if run.Seat.Restarts < b.Sessions[session].Renewed {
 			continue
 		}
-		spent, err := r.Spent(ctx, run.Hash)
+		spent, err := r.SpentUnder(ctx, run.Hash)
 		if err != nil {
 			return 0, err
 		}

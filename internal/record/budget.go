@@ -12,7 +12,7 @@ import (
 // Spent returns the tokens that count against a run's limits. In a standing seat, the day's include those
 // of the runs before it: otherwise a session could have them again by clearing itself.
 func (r *Record) Spent(ctx context.Context, hash string) (protocol.Spent, error) {
-	spent, err := r.spentUnder(ctx, hash)
+	spent, err := r.SpentUnder(ctx, hash)
 	if err != nil {
 		return spent, err
 	}
@@ -21,15 +21,15 @@ func (r *Record) Spent(ctx context.Context, hash string) (protocol.Spent, error)
 		if hash = run.Follows; hash == "" || !run.Restart || run.Sent.Add(maxPatience).Before(midnight) {
 			return spent, err
 		}
-		earlier, err := r.spentUnder(ctx, hash)
+		earlier, err := r.SpentUnder(ctx, hash)
 		if spent.Today += earlier.Today; err != nil {
 			return spent, err
 		}
 	}
 }
 
-// spentUnder returns the tokens that a run and the runs under it have used: a child spends its parent's.
-func (r *Record) spentUnder(ctx context.Context, run string) (spent protocol.Spent, err error) {
+// SpentUnder returns the tokens that a run and the runs under it have used: a child spends its parent's.
+func (r *Record) SpentUnder(ctx context.Context, run string) (spent protocol.Spent, err error) {
 	family, err := r.view().family(ctx, run)
 	for _, member := range family {
 		spendings, err := r.Vault.Spendings(ctx, member, "")
@@ -80,7 +80,7 @@ func (r *Record) exhausted(ctx context.Context, run Run) (bool, error) {
 		if above.Tokens == 0 {
 			continue
 		}
-		if spent, err := r.spentUnder(ctx, above.Hash); err != nil || spent.Total >= above.Tokens {
+		if spent, err := r.SpentUnder(ctx, above.Hash); err != nil || spent.Total >= above.Tokens {
 			return err == nil, err
 		}
 	}
