@@ -27,6 +27,8 @@ var checks = []check{
 	{"every store is sound", damage},
 	{"a workspace goes once its work is saved, and no sooner", misplacedWork},
 	{"there was work to check", idleness},
+	{"no run ends as failed", eachRun(failedEnds)},
+	{"a commit, pull or merge fails only by a fault", unexplainedFailures},
 }
 
 type findings []string
@@ -157,8 +159,31 @@ func lostDeliveries(r *run) (found findings) {
 			}
 			next = at + 1
 		}
-		if e := l.ended.Ended; e != nil && e.Outcome == protocol.Failed && !r.kind.has(restarts) && next > 0 {
-			found.add("a fault ended the session for good: %s", e.Why)
+	}
+	return found
+}
+
+// failedEnds checks that no fault, all of which pass, was taken for something wrong with the run.
+func failedEnds(r *run) (found findings) {
+	for _, p := range r.posts {
+		if p.Ended != nil && p.Ended.Outcome == protocol.Failed {
+			found.add("at %s it ended as failed: %s", p.time.Format(clock), p.Ended.Why)
+		}
+	}
+	return found
+}
+
+func (r *run) failedSteps() []entry {
+	return only(r.diary, func(e entry) bool { return e.verb == "failed" })
+}
+
+// unexplainedFailures checks that a Fossil command in a run failed only while a fault was at work that may fail one.
+func unexplainedFailures(e evidence) (found findings) {
+	for _, r := range e.runs {
+		for _, step := range r.failedSteps() {
+			if !slices.ContainsFunc(e.excuses, func(s span) bool { return s.from.Before(step.time) && step.since.Before(s.to) }) {
+				found.add("%v: from %s to %s, %.500s", r, step.since.Format(clock), step.time.Format(clock), step.words)
+			}
 		}
 	}
 	return found
@@ -179,7 +204,7 @@ func lostReplies(r *run) (found findings) {
 // idleness keeps a test in which nothing ran from passing.
 func idleness(e evidence) (found findings) {
 	counts := e.tally()
-	for _, what := range []string{"writes acknowledged", "ended: exited", "programs began", "programs heard", "programs wrote"} {
+	for _, what := range []string{"writes acknowledged", "ended: exited", "programs began", "programs heard", "programs committed", "programs wrote"} {
 		if counts[what] == 0 {
 			found.add("the count of %q is 0", what)
 		}

@@ -24,12 +24,15 @@ type evidence struct {
 	acknowledged []string // to the senders
 	refusals     int
 	runs         []*run
+	excuses      []span            // when a fault was at work that may fail a run's Fossil command
 	artifacts    map[string][]byte // the whole record
 	strays       []string          // the command lines of processes that should be gone
 	folders      []string          // to search for secrets
 	repositories []string
 	databases    []string
 }
+
+type span struct{ from, to time.Time }
 
 // A run is one run's thread, in the order of its receipts, and its diary.
 type run struct {

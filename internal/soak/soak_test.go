@@ -53,9 +53,11 @@ func TestUnderFaults(t *testing.T) {
 	}
 
 	e := w.gather()
+	e.excuses = s.excuses
 	t.Logf("%d faults in %v:%s", s.count, time.Since(began).Round(time.Second), table(s.struck))
 	t.Logf("the work:%s", table(e.tally()))
 	t.Logf("why attempts were cut short:%s", table(e.reasons()))
+	t.Logf("why Fossil's commands failed:%s", table(e.failures()))
 	for _, c := range checks { // The findings come last, where the end of a log shows them.
 		for _, finding := range c.find(e) {
 			t.Errorf("%s: %s", c.promise, finding)
@@ -69,6 +71,7 @@ type storm struct {
 	count    int
 	struck   map[string]int // by harm
 	schedule []string
+	excuses  []span
 }
 
 // writesBetween is how many writes must be acknowledged between two bursts. That proves that the
@@ -98,7 +101,8 @@ func (s *storm) rage(w *world, dice *rand.Rand, faults int) {
 
 func (s *storm) strike(h *host, f fault) {
 	time.Sleep(f.after)
-	line := fmt.Sprintf("%s %v", time.Now().Format(clock), f)
+	began := time.Now()
+	line := fmt.Sprintf("%s %v", began.Format(clock), f)
 	struck := f.do(h, f)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -107,6 +111,9 @@ func (s *storm) strike(h *host, f fault) {
 		s.struck[f.name]++
 	} else {
 		line += " (missed)"
+	}
+	if struck && f.mayFailFossil() {
+		s.excuses = append(s.excuses, span{began, time.Now()})
 	}
 	s.schedule = append(s.schedule, line)
 }
@@ -118,16 +125,31 @@ func table(counts map[string]int) (text string) {
 	return text
 }
 
-// reasons counts the attempts that ended as failed or lost, by why. Reasons that differ only in a
-// number, a hash or a path count as one.
+var particular = regexp.MustCompile(`/[^\s:]+|\b[0-9a-f]*\d[0-9a-f]*\b`)
+
+// generalize makes the same of texts that differ only in a number, a hash or a path.
+func generalize(text string) string {
+	return strings.Join(strings.Fields(particular.ReplaceAllString(text, "…")), " ")
+}
+
+// failures counts the Fossil commands that failed in runs, by what they said.
+func (e evidence) failures() map[string]int {
+	counts := map[string]int{}
+	for _, r := range e.runs {
+		for _, step := range r.failedSteps() {
+			counts[fmt.Sprintf("%.300s", generalize(step.words))]++
+		}
+	}
+	return counts
+}
+
+// reasons counts the attempts that ended as failed or lost, by why.
 func (e evidence) reasons() map[string]int {
-	particular := regexp.MustCompile(`/[^\s:]+|\b[0-9a-f]*\d[0-9a-f]*\b`)
 	counts := map[string]int{}
 	for _, r := range e.runs {
 		for _, p := range r.posts {
 			if p.Ended != nil && (p.Ended.Outcome == protocol.Failed || p.Ended.Outcome == protocol.Lost) {
-				why := strings.Join(strings.Fields(particular.ReplaceAllString(p.Ended.Why, "…")), " ")
-				counts[fmt.Sprintf("%s: %.300s", p.Ended.Outcome, why)]++
+				counts[fmt.Sprintf("%s: %.300s", p.Ended.Outcome, generalize(p.Ended.Why))]++
 			}
 		}
 	}

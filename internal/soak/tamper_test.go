@@ -21,6 +21,7 @@ import (
 // goodEvidence is that of a session which lost its watcher during its second turn, and took that turn again.
 func goodEvidence(t *testing.T) evidence {
 	at := func(second int64) time.Time { return time.Unix(second, 0) }
+	noted := func(second int64, verb, hash string) entry { return entry{time: at(second), verb: verb, hash: hash} }
 	started := protocol.Message{Started: &protocol.Started{}}
 	ended := func(of string, outcome protocol.Outcome, final bool) protocol.Message {
 		return protocol.Message{Ended: &protocol.Ended{Started: of, Outcome: outcome, Final: &final}}
@@ -33,17 +34,17 @@ func goodEvidence(t *testing.T) evidence {
 		{hash: "s2", time: at(30), Message: started},
 		{words: "Answer to two"},
 		{hash: "e2", time: at(40), Message: ended("s2", protocol.Stopped, true)},
-	}, diary: []entry{{at(11), "greeted", ""}, {at(12), "heard", "one"}, {at(13), "heard", "two"}, {at(31), "heard", "two"}, {at(32), "heard", "three"}}}
+	}, diary: []entry{noted(11, "greeted", ""), noted(12, "heard", "one"), noted(13, "heard", "two"), noted(31, "heard", "two"), noted(32, "heard", "three")}}
 	commit := &run{hash: "commit", kind: kindOf("commit"), posts: []post{
 		{hash: "s3", time: at(10), Message: started}, {hash: "e3", time: at(20), Message: ended("s3", protocol.Exited, true)},
-	}, diary: []entry{{at(11), "began", ""}, {at(12), "wrote", "checkin"}}}
+	}, diary: []entry{noted(11, "began", ""), noted(12, "committed", "checkin"), noted(12, "wrote", "checkin"), {time: at(15), verb: "failed", since: at(13)}}}
 
 	folder := t.TempDir()
 	repository := filepath.Join(folder, "good.fossil")
 	ocxtest.Must(t, fossil.Init(t.Context(), repository, "admin"))
 	return evidence{
 		acknowledged: []string{"session", "one", "three"}, runs: []*run{session, commit}, artifacts: map[string][]byte{"checkin": {}},
-		strays: strays(nil), folders: []string{folder}, repositories: []string{repository},
+		strays: strays(nil), folders: []string{folder}, repositories: []string{repository}, excuses: []span{{at(12), at(14)}},
 	}
 }
 
@@ -57,7 +58,7 @@ func TestChecksCanFail(t *testing.T) {
 		spoil spoil
 	}{
 		{"a post is missing", 0, func(_ *testing.T, e *evidence, _, _ *run) { e.acknowledged = append(e.acknowledged, "four") }},
-		{"a check-in is missing", 0, func(_ *testing.T, e *evidence, _, _ *run) { clear(e.artifacts) }},
+		{"a check-in is missing", 0, func(_ *testing.T, e *evidence, _, c *run) { c.diary[2].hash = "another" }},
 		{"no ended", 1, func(_ *testing.T, _ *evidence, s, _ *run) { s.posts = s.posts[:8] }},
 		{"two ended", 1, func(_ *testing.T, _ *evidence, s, _ *run) { s.posts = slices.Insert(s.posts, 5, s.posts[5]) }},
 		{"two started", 1, func(_ *testing.T, _ *evidence, _, c *run) {
@@ -69,7 +70,7 @@ func TestChecksCanFail(t *testing.T) {
 		{"a gap", 3, func(_ *testing.T, _ *evidence, s, _ *run) { s.diary = slices.Delete(s.diary, 2, 4) }},
 		{"a repeat with no crash", 3, func(_ *testing.T, _ *evidence, s, _ *run) { s.diary = append(s.diary, s.diary[4]) }},
 		{"another order", 3, func(_ *testing.T, _ *evidence, s, _ *run) { s.posts[1], s.posts[2] = s.posts[2], s.posts[1] }},
-		{"a failed session", 3, func(_ *testing.T, _ *evidence, s, _ *run) { s.posts[8].Ended.Outcome = protocol.Failed }},
+		{"a failed session", 10, func(_ *testing.T, _ *evidence, s, _ *run) { s.posts[8].Ended.Outcome = protocol.Failed }},
 		{"no reply", 4, func(_ *testing.T, _ *evidence, s, _ *run) { s.posts[4].words = "" }},
 		{"a stray process", 5, func(t *testing.T, e *evidence, _, _ *run) {
 			sleep := exec.Command("sleep", "999")
@@ -93,9 +94,13 @@ func TestChecksCanFail(t *testing.T) {
 		}},
 		{"a workspace is left", 8, func(_ *testing.T, _ *evidence, _, c *run) { c.workspace = true }},
 		{"unpushed work is removed", 8, func(_ *testing.T, _ *evidence, _, c *run) {
-			c.diary = append(c.diary, entry{c.diary[1].time, "committed", "local"})
+			c.diary = append(c.diary, entry{time: c.diary[1].time, verb: "committed", hash: "local"})
 		}},
 		{"nothing ran", 9, func(_ *testing.T, e *evidence, _, _ *run) { e.runs, e.acknowledged = nil, nil }},
+		{"a pull fails after the fault", 11, func(_ *testing.T, e *evidence, _, _ *run) { e.excuses[0].to = time.Unix(12, 0) }},
+		{"a pull fails before the fault", 11, func(_ *testing.T, e *evidence, _, _ *run) {
+			e.excuses[0] = span{time.Unix(16, 0), time.Unix(17, 0)}
+		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			e := goodEvidence(t)

@@ -44,6 +44,7 @@ func newWorld(t *testing.T) *world {
 		fossiltest.AddUser(t, repo, person, "a")
 		w.signIn(w.server, person)
 	}
+	fossiltest.Checkout(t, repo).Commit(map[string]string{"README": "Fossil merges nothing into a project's first check-in."})
 	ocxtest.Must(t, repo.Close())
 	w.server.keepRunning("serve", "--listen", serverAddress)
 	ocxtest.WaitFor(t, "the server to take the secret", func() bool {
