@@ -45,6 +45,7 @@ func TestAWeekOfUse(t *testing.T) {
 
 	w.post(sleeper, "job-after-a-week")
 	w.awaitJobs("job-after-a-week")
+	w.checkMergedTrunk("job-after-a-week")
 	w.land(sleeper)
 	w.awaitCI()
 	t.Logf("%d runs and %d other posts; after a day %+v, and after a week %+v", len(w.sent), w.remarks, afterOneDay, w.footprint())
@@ -137,6 +138,18 @@ func (w *week) dayWithAServerOutage() {
 		}
 		w.Start()
 	})
+}
+
+// checkMergedTrunk would notice a pull that stopped early without a word.
+func (w *week) checkMergedTrunk(job string) {
+	checkin, _, _ := w.Checkin(job)
+	trunk, err := w.Repo.Checkin(w.t.Context(), "trunk")
+	ocxtest.Must(w.t, err)
+	missed, err := w.Repo.Ahead(w.t.Context(), trunk, checkin)
+	ocxtest.Must(w.t, err)
+	if len(missed) > 0 {
+		w.t.Errorf("%s lacks %d of trunk's check-ins", job, len(missed))
+	}
 }
 
 // checkNothingPilesUp allows for connections that come and go. Since the last restart there have been
