@@ -95,5 +95,7 @@ func TestALogWaitsForItsServer(t *testing.T) {
 	})
 	n.Start()
 	n.ends(run, 1, "exited 1")
-	ocxtest.WaitFor(t, "the log", func() bool { return strings.HasPrefix(ocxtest.Call[runs.Piece](n.Project, "output", run).Text, "1\n2\n") })
+	ocxtest.WaitFor(t, "the log", func() bool {
+		return strings.HasPrefix(ocxtest.Call[runs.Piece](n.Project, "output", run).Text, "1\n2\n")
+	})
 }

@@ -57,7 +57,7 @@ func TestTemporaryFilesLieOnDiskUntilTheSandboxEnds(t *testing.T) {
 	t.Parallel()
 	n := upNode(t, "")
 	// No user but root can remove a folder of mode 0 without changing it first.
-	script := `mkdir -p /tmp/shut/in && chmod 0 /tmp/shut && touch /tmp/made; ` + awaitGo
+	script := `mkdir -p /tmp/shut/in && chmod 0 /tmp/shut && touch /var/tmp/made; ` + awaitGo
 	made := func(run string) []string {
 		found, err := filepath.Glob(filepath.Join(n.folder(run).Scratch(), "*", "made"))
 		ocxtest.Must(t, err)

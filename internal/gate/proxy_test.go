@@ -220,4 +220,3 @@ func TestTunnelsEndWithTheirListener(t *testing.T) {
 		}
 	}
 }
-

@@ -15,7 +15,7 @@ import (
 	"ocx/internal/tool"
 )
 
-// LogsFolder, in a repository's own [Folder], holds the logs of runs that failed, each as RUN.ATTEMPT.STREAM.
+// LogsFolder lies in a repository's own [Folder], and holds the logs of runs that failed, each as RUN.ATTEMPT.STREAM.
 // They are too large to sync to every clone, and an artifact could never be deleted.
 const LogsFolder = "logs"
 

@@ -73,7 +73,20 @@ func newLayout(spec Spec) (*layout, error) {
 	}
 	l.avoidMounts(targets, spec.Binds)
 	l.showEtc(targets)
+	l.linkVarTmp(targets)
 	return l, l.refuseLinks(targets)
+}
+
+// linkVarTmp leads /var/tmp, where some programs put their larger temporary files, to Tmp.
+func (l *layout) linkVarTmp(targets []string) {
+	const varTmp = "/var/tmp"
+	overlaps := func(target string) bool {
+		target = filepath.Clean(target)
+		return within(target, varTmp) || within(varTmp, target)
+	}
+	if !slices.ContainsFunc(targets, overlaps) {
+		l.Binds = append(l.Binds, Bind{Source: l.Tmp, Target: varTmp, Link: true})
+	}
 }
 
 func checkPaths(paths ...string) error {

@@ -30,7 +30,7 @@ const (
 
 	// neededPaths are shown also if a script made them, an admin has edited them, or the host's packages
 	// are not Debian's. They have no place for a credential, but for a few keys that [credential] matches.
-	neededPaths = `fonts timezone debian_version shells papersize mime.types ld.so.conf ld.so.conf.d xml sgml texmf/web2c
+	neededPaths = `fonts hostname timezone debian_version shells papersize mime.types ld.so.conf ld.so.conf.d xml sgml texmf/web2c
 		java*/jvm*.cfg java*/security java*/logging.properties java/*/*/conf/security java/*/*/conf/logging.properties java/*/*/lib
 		maven/m2.conf maven/logging m2.conf ImageMagick-* ssl/openssl.cnf pki/tls/openssl.cnf crypto-policies
 		pki/ca-trust/extracted pki/tls/certs/ca-bundle.crt ca-certificates/extracted`
