@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"ocx/internal/client"
 	"ocx/internal/daemon"
 	"ocx/internal/fossil"
+	"ocx/internal/protocol"
 	"ocx/internal/release"
 	"ocx/internal/root"
 	"ocx/internal/tool"
@@ -36,6 +38,12 @@ func health(ctx context.Context, call *tool.Call, _ struct{}) (healthResult, err
 		}
 	}
 	result.Findings = append(result.Findings, askServer(ctx, call)...)
+	// The server tells of a full disk too, if it can be asked and has heard of it.
+	toldOf := slices.ContainsFunc(result.Findings, func(f upkeep.Finding) bool { return strings.Contains(f.What, "disk is full") })
+	if dir.Full() && !toldOf {
+		disk := protocol.Disk{Free: dir.Free(), FewInodes: dir.FewInodes()}
+		result.Findings = append(result.Findings, upkeep.FullDisk("this machine's", disk, "here"))
+	}
 	return result, nil
 }
 

@@ -48,6 +48,9 @@ type upResult struct {
 
 func up(ctx context.Context, call *tool.Call, in upInput, process *handover.Process) (result upResult, err error) {
 	dir := root.Dir(call.Root)
+	if dir.Exhausted() && !call.DryRun {
+		dir.Reserve().Spend(ctx) // Starting writes a few small files.
+	}
 	if problems := daemon.Check(ctx, dir); len(problems) > 0 {
 		return result, problems[0]
 	}

@@ -23,6 +23,7 @@ import (
 
 	"ocx/internal/client"
 	"ocx/internal/launch"
+	"ocx/internal/retry"
 	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/tool"
@@ -44,6 +45,8 @@ type Daemon struct {
 	common runstate.Assignment // what watchers are told, whatever their login
 	lock   *os.File
 	bell   *os.File
+
+	reserve *root.Reserve
 
 	launcher      launch.Launcher
 	loginsUnnoted bool // the last jotLogins failed
@@ -84,6 +87,8 @@ func New(config Config) (_ *Daemon, err error) {
 	}
 
 	ctx := context.Background()
+	d.reserve = d.root.Reserve()
+	d.reserve.Spend(ctx)
 	var errs [4]error
 	d.common.Settings, errs[0] = runstate.LoadSettings(d.root)
 	d.common.Clone, errs[1] = runstate.CloneCode(ctx, d.root)
@@ -93,6 +98,7 @@ func New(config Config) (_ *Daemon, err error) {
 		d.close()
 		return nil, err
 	}
+	d.reserve.Tend()
 	d.launcher = launch.New(d.root, d.common.Settings, d.log)
 	d.jotLogins() // before anyone is told that it is ready
 	d.probe(ctx)
@@ -116,5 +122,14 @@ func (d *Daemon) Run(ctx context.Context) error {
 		return err
 	}
 	d.pruneReleases(folders)
+	ctx, cancel := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer cancel()
+	background.Go(func() {
+		for retry.Sleep(ctx, diskLook) == nil {
+			d.reserve.Tend()
+		}
+	})
 	return d.serveAll(ctx)
 }

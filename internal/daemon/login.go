@@ -16,6 +16,9 @@ import (
 // rebuff is the pause after a server has turned a login away.
 const rebuff = 5 * time.Second
 
+// diskLook is how soon the daemon notices that the free space has changed.
+const diskLook = time.Second
+
 // A login is the daemon as one node of one project. Its fields hide the daemon's of the same name.
 type login struct {
 	*Daemon
@@ -78,8 +81,12 @@ func (n *login) takeRuns(ctx context.Context, file string, s *shift) (err error)
 	l.disk, l.sweeper.due = disk, true
 	background.Go(func() { cancel(n.followWork(ctx, work.Digest, l)) })
 	background.Go(func() {
-		for {
+		for look := time.Tick(diskLook); ; {
 			select {
+			case <-look:
+				if n.sign.outdated(n.root) {
+					l.tell(ctx, func() {}) // The loop surveys the machine after each event.
+				}
 			case <-s.rung:
 				l.tell(ctx, func() { l.sweeper.due = true })
 			case <-ctx.Done():

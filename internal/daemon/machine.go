@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"ocx/internal/protocol"
+	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/version"
 )
@@ -19,16 +20,18 @@ type sign struct {
 	mu        sync.Mutex
 	machine   protocol.Machine // guarded by mu, as are the others
 	unstarted []string
+	toldFree  int64              // the free space that the last poll told of
 	interrupt context.CancelFunc // ends the poll that is open
 }
 
-// set has news go to the server at once. Free space alone can wait for the next poll.
+// set has news go to the server at once. A small change of free space can wait for the next poll.
 func (s *sign) set(machine protocol.Machine, unstarted []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	took := s.machine.Takes()
 	s.machine.Disk.Free = machine.Disk.Free
-	news := took != machine.Takes() || !reflect.DeepEqual(s.machine, machine) || !slices.Equal(s.unstarted, unstarted)
+	news := took != machine.Takes() || !reflect.DeepEqual(s.machine, machine) || !slices.Equal(s.unstarted, unstarted) ||
+		freeDiffers(machine.Disk, s.toldFree)
 	if s.machine, s.unstarted = machine, unstarted; news && s.interrupt != nil {
 		s.interrupt()
 	}
@@ -39,7 +42,21 @@ func (s *sign) request(clone, seen string, interrupt context.CancelFunc) protoco
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.interrupt = interrupt
+	s.toldFree = s.machine.Disk.Free
 	return protocol.WorkRequest{Clone: clone, Seen: seen, Machine: new(s.machine), Unstarted: s.unstarted}
+}
+
+// outdated reports whether the disk is no longer as the sign says.
+func (s *sign) outdated(dir root.Dir) bool {
+	now := protocol.Disk{Free: dir.Free(), Full: dir.Full()}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	said := s.machine.Disk
+	return now.Full != said.Full || (now.Free < said.MinFree) != (said.Free < said.MinFree) || freeDiffers(now, s.toldFree)
+}
+
+func freeDiffers(disk protocol.Disk, told int64) bool {
+	return max(disk.Free-told, told-disk.Free) > disk.FreeSlack()
 }
 
 // describe looks at what is cheap to look at, and takes the rest from the last sweep.
@@ -47,6 +64,8 @@ func (d *Daemon) describe(disk protocol.Disk) protocol.Machine {
 	name, _ := os.Hostname() // the clone code tells a nameless machine apart
 	m := protocol.Machine{Name: name, Release: version.String(), Slots: d.common.Settings.Slots, Draining: runstate.Draining(d.root), Disk: disk}
 	m.Disk.Free, m.NoSandbox = d.root.Free(), !d.sandboxWorks.Load()
+	m.Disk.Full = d.root.Full()
+	m.Disk.FewInodes = d.root.FewInodes()
 	return m
 }
 

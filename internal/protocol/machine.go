@@ -27,6 +27,8 @@ func (m Machine) Takes() bool { return !m.Draining && m.Disk.Trouble() == "" }
 // Disk is a machine's space, in bytes.
 type Disk struct {
 	Free       int64 `json:"free"`
+	Full       bool  `json:"full,omitempty" doc:"so little is free that the programs of its runs are frozen"`
+	FewInodes  bool  `json:"few_inodes,omitempty" doc:"it is full by its number of files"`
 	MinFree    int64 `json:"min_free" doc:"with less free, it takes no run"`
 	Logs       Use   `json:"logs"`
 	Caches     Use   `json:"caches"`
@@ -44,6 +46,8 @@ func (u Use) String() string { return Roughly(u.Used) + " of " + Roughly(u.Cap) 
 // Trouble returns why the disk keeps its machine from taking runs, or "".
 func (d Disk) Trouble() string {
 	switch {
+	case d.Full:
+		return fmt.Sprintf("its disk is full (%s), so programs there are frozen until there is room", d.Left())
 	case d.Workspaces.Used > d.Workspaces.Cap:
 		return fmt.Sprintf("kept workspaces take %s, over their cap of %s", Roughly(d.Workspaces.Used), Roughly(d.Workspaces.Cap))
 	case d.Free < d.MinFree:
@@ -51,6 +55,17 @@ func (d Disk) Trouble() string {
 	}
 	return ""
 }
+
+// Left says what is left of a full disk.
+func (d Disk) Left() string {
+	if d.FewInodes {
+		return Roughly(d.Free) + " is free, but it is running out of inodes"
+	}
+	return Roughly(d.Free) + " is free"
+}
+
+// FreeSlack is how far a figure of free space may be off before it has to be told again.
+func (d Disk) FreeSlack() int64 { return max(d.Free/32, 256<<10) }
 
 // CacheOwner is what keeps one set of caches apart from the others on a machine.
 type CacheOwner struct {

@@ -19,6 +19,7 @@ func (r *Record) Follow(ctx context.Context, log *slog.Logger) {
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
 	for settle, failure, tuned := true, "", time.Now(); ; {
+		r.Reserve.Tend()
 		due := r.waits.on(anyDue)
 		err := r.CatchUp(ctx)
 		if settle && err == nil {

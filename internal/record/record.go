@@ -26,6 +26,7 @@ import (
 
 	"ocx/internal/authority"
 	"ocx/internal/fossil"
+	"ocx/internal/root"
 	"ocx/internal/store"
 	"ocx/internal/tool"
 	"ocx/internal/vault"
@@ -35,6 +36,8 @@ import (
 type Record struct {
 	Repo  *fossil.Repo
 	Vault *vault.Vault
+	// Reserve is the space that is kept back for the time when the disk is full.
+	Reserve *root.Reserve
 
 	// AlsoSettle writes what a layer above owes the record. If it is set, that is before the record is in use.
 	AlsoSettle func(context.Context, *Record) error
@@ -69,6 +72,10 @@ func Open(ctx context.Context, repository string) (_ *Record, err error) {
 	path, err := filepath.EvalSymlinks(repository)
 	if err != nil {
 		return nil, err
+	}
+	r.Reserve = root.ReserveIn(Folder(path))
+	if r.Reserve.Exhausted() {
+		r.Reserve.Spend(ctx) // SQLite needs room even to read a file.
 	}
 	if r.Repo, err = fossil.Open(path); err != nil {
 		return nil, err

@@ -34,7 +34,16 @@ func (p Placement) strandedWhileRunning(run Run) (Obstacle, bool) {
 	if _, silent := p.Silent(run); silent {
 		return p.awaitsSilent(run, run.State.Clone), true
 	}
+	if m, frozen := p.Frozen(run); frozen {
+		return awaitsRoom(run, m), true
+	}
 	return Obstacle{}, false
+}
+
+// Frozen reports whether a run is running on a machine whose disk is full, and returns that machine.
+func (p Placement) Frozen(run Run) (pool.Machine, bool) {
+	m, known := p.machine(run.Node, run.State.Clone)
+	return m, known && run.State.Phase == protocol.Running && !m.Quiet && m.Disk.Full
 }
 
 func (p Placement) strandedWhileWaiting(run Run) (Obstacle, bool) {

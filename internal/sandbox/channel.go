@@ -31,10 +31,12 @@ type request struct {
 type op int
 
 const (
-	opStart op = iota + 1 // files: answers, the program, then its three streams unless it has a terminal
-	opUsage               // files: answers
-	opEnd                 // no files
-	opDial                // files: answers
+	opStart  op = iota + 1 // files: answers, the program, then its three streams unless it has a terminal
+	opUsage                // files: answers
+	opEnd                  // no files
+	opDial                 // files: answers
+	opFreeze               // no files
+	opThaw                 // no files
 )
 
 // An answer comes from init. The first on the lifeline says that it is ready,

@@ -76,6 +76,7 @@ func (c initConfig) String() string {
 type supervisor struct {
 	initConfig
 	children map[int]channel // by pid: where to tell of its end
+	frozen   bool
 	ending   bool
 	killAt   time.Time // set once ending
 	killer   <-chan time.Time
@@ -196,6 +197,12 @@ func (s *supervisor) serve(d delivery) {
 	switch d.Op {
 	case opEnd:
 		s.end(d.Grace)
+	case opFreeze:
+		s.frozen = true
+		s.signalAll(unix.SIGSTOP)
+	case opThaw:
+		s.frozen = false
+		s.signalAll(unix.SIGCONT)
 	case opStart, opUsage, opDial:
 		// Whatever goes unanswered, the holder learns by the channel closing.
 		answers, err := fileChannel(d.files[0])
@@ -215,6 +222,9 @@ func (s *supervisor) serve(d delivery) {
 }
 
 func (s *supervisor) end(grace time.Duration) {
+	if s.frozen {
+		grace = 0 // They could use it only by running again.
+	}
 	if !s.ending && grace > 0 {
 		s.signalAll(unix.SIGTERM)
 		s.signalAll(unix.SIGCONT)

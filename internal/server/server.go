@@ -76,6 +76,7 @@ func (s *Server) keep(ctx context.Context, background *sync.WaitGroup) {
 }
 
 func (s *Server) serveTool(w http.ResponseWriter, r *http.Request) {
+	s.makeRoomFor(r)
 	if !wantsJSON(r) {
 		s.servePage(w, r)
 		return
@@ -91,6 +92,9 @@ func (s *Server) serveTool(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, name, answer.Err())
 		return
 	}
+	if answer.Kind == tool.Internal && s.record.Reserve.Exhausted() {
+		answer = tool.Stopped(answer.Tool, s.blameDisk(answer.Err()))
+	}
 	api.Write(w, answer)
 }
 
@@ -105,7 +109,7 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, name string, err e
 	} else if tool.KindOf(err) == tool.Internal {
 		s.log.Error("a call failed", "call", name, "why", err)
 	}
-	api.WriteError(w, name, err)
+	api.WriteError(w, name, s.blameDisk(err))
 }
 
 // failPlainly answers with an error in words, where the caller expects no tool's answer.

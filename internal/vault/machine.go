@@ -30,9 +30,15 @@ type Machine struct {
 
 // Machines returns every machine that is remembered, by login.
 func (v *Vault) Machines(ctx context.Context) ([]Machine, error) {
-	return store.Rows(ctx, v.db, func(m *Machine) []any {
+	machines, err := store.Rows(ctx, v.db, func(m *Machine) []any {
 		return []any{&m.Login, &m.Clone, (*unixTime)(&m.Seen), (*unixTime)(&m.Heard), store.JSON{V: &m.Machine}, store.JSON{V: &m.Unstarted}}
 	}, `SELECT login, clone, seen, heard, machine, unstarted FROM machine ORDER BY login, machine ->> 'name', clone`)
+	for i, m := range machines {
+		if unsaved, found := v.unsaved.Load([2]string{m.Login, m.Clone}); found && unsaved.(Machine).Seen.After(m.Seen) {
+			machines[i] = unsaved.(Machine)
+		}
+	}
+	return machines, err
 }
 
 // See keeps what a daemon says of its machine. It reports whether it wrote anything.
@@ -41,16 +47,22 @@ func (v *Vault) See(ctx context.Context, m Machine) (wrote bool, err error) {
 	args := []any{m.Login, m.Clone, now, store.JSON{V: m.Machine}, store.JSON{V: m.Unstarted}}
 	known, err := store.One[bool](ctx, v.db, `SELECT 1 FROM machine WHERE login = ?1 AND clone = ?2 AND abs(seen - ?3) < ?6 AND seen >= `+restoredAt+`
 		AND json_remove(machine, '$.disk.free') = json_remove(?4, '$.disk.free') AND unstarted = ?5
-		AND (machine ->> '$.disk.free' < machine ->> '$.disk.min_free') = ?7`, append(args, signEvery.Milliseconds(), m.Disk.Free < m.Disk.MinFree)...)
+		AND (machine ->> '$.disk.free' < machine ->> '$.disk.min_free') = ?7 AND abs((machine ->> '$.disk.free') - ?8) <= ?9`,
+		append(args, signEvery.Milliseconds(), m.Disk.Free < m.Disk.MinFree, m.Disk.Free, m.Disk.FreeSlack())...)
 	if known || err != nil {
 		return false, err
 	}
-	return true, v.db.Write(ctx, func(tx store.Conn) error {
+	err = v.db.Write(ctx, func(tx store.Conn) error {
 		return errors.Join(
 			store.Exec(ctx, tx, `REPLACE INTO machine VALUES (?1, ?2, ?3, ?3, ?4, ?5)`, args...),
 			store.Exec(ctx, tx, `UPDATE restored SET met = ? WHERE met = 0`, now),
 			store.Exec(ctx, tx, `DELETE FROM machine WHERE max(heard, coalesce((SELECT met FROM restored), 0)) < ?`, m.Seen.Add(-forgetAfter).UnixMilli()))
 	})
+	if err != nil {
+		m.Heard = m.Seen
+		v.unsaved.Store([2]string{m.Login, m.Clone}, m)
+	}
+	return true, err
 }
 
 // Hear notes a call from one of a machine's watchers, which live on without its daemon.

@@ -13,6 +13,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"sync"
 
 	"ocx/internal/store"
 )
@@ -58,6 +59,10 @@ CREATE TABLE upstream(userinfo TEXT NOT NULL);
 type Vault struct {
 	db  *store.DB
 	key string
+
+	// unsaved has, by login and clone, the newest Machine that could not be written. It may be the one
+	// that says that the disk is full.
+	unsaved sync.Map
 }
 
 // Open opens a project's vault. If there is none it makes one, for which every receipt up to

@@ -134,7 +134,9 @@ func (f *feed) begun() error {
 	return f.save()
 }
 
-func (f *feed) save() error { return f.file.Save(f.cursor) }
+func (f *feed) save() error {
+	return f.w.saveWhenPossible(func() error { return f.file.Save(f.cursor) })
+}
 
 // show tells the server what the session is doing, without waiting for it.
 func (f *feed) show(activity protocol.Activity, detail string) {

@@ -55,7 +55,10 @@ type watcher struct {
 	claim runstate.Claim
 	grant protocol.Grant
 
-	started chan struct{} // closed once the `started` is on the record and the grant on disk
+	started chan struct{}   // closed once the `started` is on the record and the grant on disk
+	ending  <-chan struct{} // closed once the attempt has to end
+
+	metFullDisk atomic.Bool // a program has been frozen for it
 
 	reports *reporter
 	space   *workspace.Workspace
@@ -197,6 +200,7 @@ func (w *watcher) watch(ctx context.Context) error {
 	w.links, w.visits.offered = newLinks(ctx), make(chan struct{})
 	defer w.links.close()
 	life, over := w.begin(ctx)
+	w.ending = life.Done()
 	go w.progress.send(life, w.Client.Progress)
 	err := w.work(life)
 	_ = w.mayStart(life) // an `ended` needs its `started`, however soon the work failed
@@ -268,8 +272,8 @@ func (w *watcher) work(ctx context.Context) (err error) {
 		}
 	}()
 	defer w.space.ReleaseCaches()
-	if err := w.space.Build(ctx, w.gateURL, func(args []string) error { return w.step(ctx, args) }); err != nil {
-		return blameDisk(err, w.Root.Free())
+	if err := w.build(ctx); err != nil {
+		return err
 	}
 	defer w.admit(ctx)()
 	switch {
@@ -280,7 +284,7 @@ func (w *watcher) work(ctx context.Context) (err error) {
 	case run.Process.Session:
 		return w.converse(ctx)
 	}
-	ended, err := w.turn(ctx, w.firstLine())
+	ended, err := w.runOnce(ctx)
 	if err != nil {
 		return err
 	}

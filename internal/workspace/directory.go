@@ -137,6 +137,9 @@ func Removable(dir root.Dir, folder runstate.Folder, record runstate.Workspace) 
 // returns what to say of it in the `ended`.
 func (s Site) Finish(ctx context.Context) string {
 	s.dropCopies()
+	if s.Root.Exhausted() {
+		s.Root.Reserve().Spend(ctx) // Looking at the workspace writes, and so does noting that it is kept.
+	}
 	record, err := s.Folder.Workspace().Load()
 	if err != nil {
 		return "kept: " + err.Error()

@@ -5,8 +5,10 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"time"
 
 	"ocx/internal/protocol"
+	"ocx/internal/retry"
 	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/tool"
@@ -47,7 +49,10 @@ func workspaces(ctx context.Context, call *tool.Call, in workspacesInput) (works
 	if in.Remove && len(in.Runs) == 0 {
 		return result, tool.Errorf(tool.Invalid, "say which workspaces to remove: some runs, saved or all").WithFix("ocx workspaces --remove saved")
 	}
-	folders, err := choose(dir, in)
+	if in.Remove && !call.DryRun && dir.Exhausted() {
+		dir.Reserve().Spend(ctx) // Some file systems need room even to rename a folder.
+	}
+	folders, err := choose(ctx, dir, in)
 	if err != nil {
 		return result, err
 	}
@@ -80,7 +85,7 @@ func workspaces(ctx context.Context, call *tool.Call, in workspacesInput) (works
 }
 
 // choose returns the folders of the runs asked for. It refuses before anything has been removed.
-func choose(dir root.Dir, in workspacesInput) (folders []runstate.Folder, err error) {
+func choose(ctx context.Context, dir root.Dir, in workspacesInput) (folders []runstate.Folder, err error) {
 	if len(in.Runs) == 0 || len(in.Runs) == 1 && (in.Runs[0] == "all" || in.Runs[0] == "saved") {
 		return runstate.All(dir)
 	}
@@ -92,16 +97,47 @@ func choose(dir root.Dir, in workspacesInput) (folders []runstate.Folder, err er
 		if folder == "" || !folder.Workspace().Exists() {
 			return nil, tool.Errorf(tool.NotFound, "run %.64s has no workspace on this machine", name).WithFix("ocx workspaces")
 		}
+		if in.Remove {
+			awaitEnd(ctx, folder)
+		}
 		record, err := folder.Workspace().Load()
 		if err != nil {
 			return nil, err
 		}
-		if short := protocol.Short(folder.Run()); in.Remove && record.Kept == "" {
+		if short := protocol.Short(folder.Run()); in.Remove && record.Open() {
 			return nil, tool.Errorf(tool.Conflict, "run %s is open, as far as this machine's daemon has heard", short).WithFix("ocx stop %s", short)
 		}
 		folders = append(folders, folder)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(folders))), nil
+}
+
+// How long a removal waits for a stop to reach the node, and then for the watcher to finish with the workspace.
+const (
+	stopPatience = time.Second
+	endPatience  = time.Minute
+)
+
+// awaitEnd waits for a run that has just been stopped to let go of its workspace.
+func awaitEnd(ctx context.Context, folder runstate.Folder) {
+	for began := time.Now(); ; {
+		record, _ := folder.Workspace().Load() // The caller reads it again.
+		patience := stopPatience
+		if ending(folder) {
+			patience = endPatience
+		}
+		if !record.Open() || time.Since(began) > patience || retry.Sleep(ctx, 50*time.Millisecond) != nil {
+			return
+		}
+	}
+}
+
+// ending reports whether a run's watcher is stopping it, or is tidying up after it. What cannot be read says no.
+func ending(folder runstate.Folder) bool {
+	live, _ := watched(folder)
+	assignment, _ := folder.Assignment().Load()
+	mark, _ := folder.Ending().Load()
+	return live && (assignment.Tidy || mark.Attempt == assignment.Attempt && mark.Ended.Outcome == protocol.Stopped)
 }
 
 // unsaved looks at a workspace again, as its watcher did. Any doubt is an error.

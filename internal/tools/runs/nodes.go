@@ -15,6 +15,9 @@ import (
 func (s *RunStatus) place(p record.Placement, run record.Run) {
 	if since, silent := p.Silent(run); silent {
 		s.Activity, s.Since, s.Detail = protocol.Silent, since, "its machine has not been heard from; it may be cut off, and still running"
+	} else if m, frozen := p.Frozen(run); frozen {
+		s.Activity = protocol.Blocked
+		s.Detail = "waiting for room on " + m.Label() + ": " + m.Disk.Trouble()
 	} else if run.State.Claimable() && !s.Manual && s.Activity != protocol.Queued && time.Since(run.State.Since) >= run.State.BackOff() {
 		s.Detail = p.Why(run)
 	}

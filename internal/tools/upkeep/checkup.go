@@ -4,6 +4,7 @@ package upkeep
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -16,6 +17,8 @@ import (
 )
 
 const group = "Start"
+
+const makeRoom = "delete files there, or stop runs and remove their workspaces"
 
 // Checkup is the server's part of `health`.
 var Checkup = tool.Define(tool.Spec{
@@ -62,6 +65,10 @@ func checkup(ctx context.Context, call *tool.Call, _ struct{}) (Report, error) {
 			report.Findings = append(report.Findings, troubles(m, report.Release)...)
 		}
 	}
+	if r.Reserve.Full() && admin && !slices.ContainsFunc(placement.Machines, fullHere) {
+		disk := protocol.Disk{Free: r.Reserve.Free(), FewInodes: r.Reserve.FewInodes()}
+		report.Findings = append(report.Findings, FullDisk("the server's", disk, "on the server"))
+	}
 	stranded, err := strandedRuns(ctx, call, placement)
 	if err != nil {
 		return report, err
@@ -76,6 +83,20 @@ func checkup(ctx context.Context, call *tool.Call, _ struct{}) (Report, error) {
 		})
 	}
 	return report, err
+}
+
+// fullHere reports whether a machine is the server's own host, and has said that its disk is full.
+func fullHere(m pool.Machine) bool {
+	host, _ := os.Hostname() // Without a name, the same disk is told of twice.
+	return m.Name == host && m.Disk.Full && !m.Quiet
+}
+
+// FullDisk is the finding for a full disk that no node has told of.
+func FullDisk(whose string, disk protocol.Disk, where string) Finding {
+	return Finding{
+		fmt.Sprintf("%s disk is full (%s); %s", whose, disk.Left(), makeRoom),
+		where + ": ocx workspaces",
+	}
 }
 
 // strandedRuns returns one finding for each cause that keeps runs waiting for a machine.
@@ -139,7 +160,7 @@ func troubles(m pool.Machine, release string) (found []Finding) {
 		})
 	}
 	if trouble := m.Disk.Trouble(); trouble != "" {
-		found = append(found, Finding{name + " takes no runs: " + trouble, "on " + m.Name + ": ocx workspaces"})
+		found = append(found, Finding{name + " takes no runs: " + trouble + "; " + makeRoom, "on " + m.Name + ": ocx workspaces"})
 	}
 	return found
 }
