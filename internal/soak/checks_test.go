@@ -122,6 +122,11 @@ func (l life) noted(verb string) []entry {
 	return only(l.diary, func(e entry) bool { return e.verb == verb })
 }
 
+// lostAfter reports whether the life was lost, and e is the last that its program noted.
+func (l life) lostAfter(e entry) bool {
+	return l.ended.Ended != nil && l.ended.Ended.Outcome == protocol.Lost && len(l.diary) > 0 && l.diary[len(l.diary)-1] == e
+}
+
 func extraStarts(r *run) (found findings) {
 	lives, outside := r.lives()
 	for _, e := range outside {
@@ -177,11 +182,14 @@ func (r *run) failedSteps() []entry {
 	return only(r.diary, func(e entry) bool { return e.verb == "failed" })
 }
 
-// unexplainedFailures checks that a Fossil command in a run failed only while a fault was at work that may fail one.
+// unexplainedFailures checks that a Fossil command in a run failed only while a fault was at work that may
+// fail one, or as the last act of a run that lost its watcher.
 func unexplainedFailures(e evidence) (found findings) {
 	for _, r := range e.runs {
+		lives, _ := r.lives()
 		for _, step := range r.failedSteps() {
-			if !slices.ContainsFunc(e.excuses, func(s span) bool { return s.from.Before(step.time) && step.since.Before(s.to) }) {
+			metFault := slices.ContainsFunc(e.excuses, func(s span) bool { return s.from.Before(step.time) && step.since.Before(s.to) })
+			if !metFault && !slices.ContainsFunc(lives, func(l life) bool { return l.lostAfter(step) }) {
 				found.add("%v: from %s to %s, %.500s", r, step.since.Format(clock), step.time.Format(clock), step.words)
 			}
 		}

@@ -26,29 +26,27 @@ var (
 	anyHost   = []int{0, 1, 2}
 )
 
-const killNode = "kill the daemon and all watchers"
+const killOneFossil = "kill one of the server's Fossils"
 
 var harms = []harm{
 	{"kill the server", 3, theServer, "service", endService(syscall.SIGKILL)},
 	{"kill the server and its Fossils", 3, theServer, "service", killMachine((*host).fossils)},
-	{"kill one of the server's Fossils", 2, theServer, "children", killFossil},
+	{killOneFossil, 2, theServer, "children", killFossil},
 	{"kill the daemon", 5, aNode, "service", endService(syscall.SIGKILL)},
 	{"terminate the service", 2, anyHost, "service", endService(syscall.SIGTERM)},
 	{"kill a watcher", 3, aNode, "children", endWatcher(syscall.SIGKILL)},
 	{"terminate a watcher", 2, aNode, "children", endWatcher(syscall.SIGTERM)},
 	{"kill a new watcher", 4, aNode, "children", killNewWatcher},
-	{killNode, 1, aNode, "service", killMachine((*host).watchers)},
+	{"kill the daemon and all watchers", 1, aNode, "service", killMachine((*host).watchers)},
 	{"drop the link", 3, anyHost, "link", breakLink(dropped)},
 	{"stall the link", 3, anyHost, "link", breakLink(stalled)},
 	{"cut replies short", 5, anyHost, "link", breakLink(cutShort)},
 	{"fill the disk", 6, anyHost, "disk", fillDisk},
 }
 
-// mayFailFossil reports whether the harm may fail a commit, pull or merge in a run. A server that ends or a link
-// that breaks may not, since the gate waits that out.
-func (h harm) mayFailFossil() bool {
-	return h.part == "disk" || h.part == "children" || h.name == killNode
-}
+// mayFailFossil reports whether the harm may fail a commit, pull or merge in a run that lives on. A server
+// that ends or a link that breaks may not, since the gate waits that out.
+func (h harm) mayFailFossil() bool { return h.part == "disk" || h.name == killOneFossil }
 
 // A fault is a harm with all its particulars.
 type fault struct {

@@ -98,6 +98,9 @@ func TestChecksCanFail(t *testing.T) {
 		}},
 		{"nothing ran", 9, func(_ *testing.T, e *evidence, _, _ *run) { e.runs, e.acknowledged = nil, nil }},
 		{"a pull fails after the fault", 11, func(_ *testing.T, e *evidence, _, _ *run) { e.excuses[0].to = time.Unix(12, 0) }},
+		{"a pull fails before the watcher is lost", 11, func(_ *testing.T, _ *evidence, s, _ *run) {
+			s.diary = slices.Insert(s.diary, 1, entry{time: time.Unix(11, 0), verb: "failed", since: time.Unix(10, 0)})
+		}},
 		{"a pull fails before the fault", 11, func(_ *testing.T, e *evidence, _, _ *run) {
 			e.excuses[0] = span{time.Unix(16, 0), time.Unix(17, 0)}
 		}},
