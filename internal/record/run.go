@@ -161,7 +161,8 @@ func (x *indexer) advance(ctx context.Context, p Post, m protocol.Message) (bool
 				return false, err
 			}
 		}
-	case p.Kind == protocol.KindResume && mayStop:
+	case p.Kind == protocol.KindResume && mayStop,
+		p.Kind == protocol.KindResume && p.Sender.Party == authority.Server && run.resumesByItself():
 		run.State = before.OnResume(p.Time)
 	}
 	if run.State == before {
@@ -177,7 +178,8 @@ func (x *indexer) advance(ctx context.Context, p Post, m protocol.Message) (bool
 }
 
 func (x *indexer) saveRun(ctx context.Context, run Run) error {
-	_, due := run.owed()
+	_, endOwed := run.owed()
+	due := endOwed || run.resumesByItself()
 	x.touched[anyRun], x.touched[run.Hash] = true, true
 	x.touched[anyDue] = x.touched[anyDue] || due
 	return store.Exec(ctx, x.db, `REPLACE INTO run VALUES (?, ?, ?, ?, ?, ?, ?)`,

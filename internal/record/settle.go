@@ -18,8 +18,8 @@ const anyDue = "due"
 const inFlight = 2 * time.Second
 
 // Settle writes what the server owes the record: the `ended` of each run that is refused, or was
-// stopped while no watcher held it; the note to each unheard person; and whatever a crash left unsent.
-// One that cannot be written does not hold up the others.
+// stopped while no watcher held it; the `resume` of each lost build; the note to each unheard person;
+// and whatever a crash left unsent. One that cannot be written does not hold up the others.
 func (r *Record) Settle(ctx context.Context) error {
 	unsent, err := r.Vault.Unsent(ctx, time.Now().Add(-inFlight))
 	for _, o := range unsent {
@@ -30,6 +30,10 @@ func (r *Record) Settle(ctx context.Context) error {
 	}
 	due, dueErr := r.view().runs(ctx, `WHERE due ORDER BY seq`)
 	for _, run := range due {
+		if run.resumesByItself() {
+			err = errors.Join(err, r.resumeBuild(ctx, run))
+			continue
+		}
 		_, runErr := r.SettleRun(ctx, run.Hash)
 		err = errors.Join(err, runErr)
 	}

@@ -12,6 +12,9 @@ import (
 // Build carries out the steps that no earlier attempt has finished. Gate is the URL of the run's
 // gate, and command runs a command step in the run's sandbox.
 func (w *Workspace) Build(ctx context.Context, gate string, command func(args []string) error) error {
+	if err := w.dropUnfinishedBuild(ctx); err != nil {
+		return err
+	}
 	steps, resumed := w.grant.Run.Steps(), w.record.Steps > 0
 	if err := w.enter(ctx); err != nil {
 		return stepError(0, steps[0], err)
@@ -53,6 +56,18 @@ func (w *Workspace) Build(ctx context.Context, gate string, command func(args []
 		}
 	}
 	return nil
+}
+
+// dropUnfinishedBuild removes what an earlier attempt of a build left, if that would go at its end anyway.
+// Tests that meet their own leavings, or files that a power cut damaged, could fail a sound check-in.
+func (w *Workspace) dropUnfinishedBuild(ctx context.Context) error {
+	old := w.record
+	disposable := old.Steps > 0 && old.RemoveSaved && old.Clone == ""
+	if !w.grant.Run.Process.Verdict || !disposable || Removable(w.Root, w.Folder, old) != nil {
+		return nil
+	}
+	w.record.Steps = 0
+	return Remove(ctx, w.Root, w.Folder, old)
 }
 
 func (w *Workspace) checkin(step protocol.Step) string {
