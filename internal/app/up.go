@@ -124,7 +124,7 @@ func (s *site) run(ctx context.Context, call *tool.Call, process *handover.Proce
 	drafted := s.draftEnvironment(ctx, call)
 	greet := func(ctx context.Context) (err error) {
 		ready := upResult{served: s.served, Clone: node.Clone(), Environment: drafted, prelude: prelude(call.Root)}
-		ready.stranded = s.strandedElsewhere(ctx, node.Clone())
+		ready.stranded = s.strandedByRestore(ctx, node.Clone())
 		if try {
 			if ready.tried, err = s.tryRun(ctx, call); err != nil {
 				return err
@@ -147,14 +147,21 @@ func (s *site) run(ctx context.Context, call *tool.Call, process *handover.Proce
 	return result, err
 }
 
-// strandedElsewhere returns, for each other machine of this root's node, one run that is bound to it and
-// waits for it in vain. After a restore into a new root, that is the machine whose place this one takes.
-func (s *site) strandedElsewhere(ctx context.Context, ownClone string) []record.Obstacle {
-	open, _ := s.record.OpenRuns(ctx) // Serving reports a record that cannot be read.
-	open = slices.DeleteFunc(open, func(run record.Run) bool {
-		return run.Node != s.Node || run.State.Clone == "" || run.State.Clone == ownClone
-	})
-	obstacles, _ := s.record.Stranded(ctx, open) // Likewise.
+// strandedByRestore returns one run for each other machine of this root's node that has not taken its runs
+// up again since a restore. After a restore into a new root, that is the machine whose place this one takes.
+func (s *site) strandedByRestore(ctx context.Context, ownClone string) []record.Obstacle {
+	// Serving reports a record that cannot be read.
+	open, _ := s.record.OpenRuns(ctx)
+	restored, _ := s.record.Vault.Restored(ctx)
+	machines, _ := s.record.Vault.Machines(ctx)
+	back := map[string]bool{"": true, ownClone: true} // by clone
+	for _, m := range machines {
+		if m.Heard.After(restored.Time) {
+			back[m.Clone] = true
+		}
+	}
+	open = slices.DeleteFunc(open, func(run record.Run) bool { return run.Node != s.Node || back[run.State.Clone] })
+	obstacles, _ := s.record.Stranded(ctx, open)
 	slices.SortStableFunc(obstacles, func(a, b record.Obstacle) int { return strings.Compare(a.Fix, b.Fix) })
 	return slices.CompactFunc(obstacles, func(a, b record.Obstacle) bool { return a.Fix == b.Fix })
 }

@@ -26,6 +26,24 @@ import (
 // committer notes its lines. In a checkout that lacks the file work, it commits that to a branch.
 const committer = `cat >> ~/lines; [ -e work ] || { echo done > work; fossil add work; fossil commit -m work --branch $USER; }; fossil branch current > ~/branch`
 
+// greeting starts `ocx up`, ends it again, and returns what it told a person when it was ready.
+func greeting(t *testing.T, p *ocxtest.Project) string {
+	t.Helper()
+	file, err := os.Create(filepath.Join(p.Home, "greeting"))
+	ocxtest.Must(t, err)
+	defer file.Close()
+	up := p.Command("up", "--listen", ocxtest.Address(t))
+	up.Stdout = file
+	ocxtest.Must(t, up.Start())
+	defer ocxtest.Kill(up)
+	var said []byte
+	ocxtest.WaitFor(t, "up to be ready", func() bool {
+		said, _ = os.ReadFile(file.Name())
+		return strings.Contains(string(said), "ocx patterns")
+	})
+	return string(said)
+}
+
 func TestRunsGoOnAfterARestoreIntoANewRoot(t *testing.T) {
 	t.Parallel()
 	f := upFlock(t)
@@ -47,17 +65,20 @@ func TestRunsGoOnAfterARestoreIntoANewRoot(t *testing.T) {
 	old.ends(paused, 1, "paused")
 	task := old.Send(old.Shell("echo up > up; " + uniqueSleep()))
 	old.await(task, "up", "up")
+	build := old.Send(old.Checkout("echo up > ~/up; "+awaitGo, "process.verdict=true"), "--of", "trunk")
+	old.await(build, "up", "up")
 	old.Do("backup", "b")
 	old.Crash()
-	for _, run := range []string{bot, ci, session, task} {
+	for _, run := range []string{bot, ci, session, task, build} {
 		old.signal(run, syscall.SIGKILL)
 	}
 
 	p := ocxtest.New(t)
 	p.Do("restore", filepath.Join(old.Home, "b"))
+	mend := "ocx forget --machine " + protocol.Short(old.Clone)
+	ocxtest.Contains(t, greeting(t, p), mend)
 	p.Start()
 	n := node{p, t, p.Root}
-	mend := "ocx forget --machine " + protocol.Short(old.Clone)
 	for _, args := range [][]string{{"post", session, "after"}, {"message", "send", "ada", "DO:echo moved-$((1+1)):OD"}, {"health"}} {
 		said, _ := n.Text(args...)
 		ocxtest.Contains(t, said, "since the server was restored", mend)
@@ -75,6 +96,9 @@ func TestRunsGoOnAfterARestoreIntoANewRoot(t *testing.T) {
 	n.heard(session, "run", "after")
 	n.Said(session, "on a machine that has gone")
 	n.await(session, "branch", "run-"+session[:8])
+	n.await(build, "up", "up")
+	n.release(build)
+	n.ends(build, 2, "exited 0")
 	n.Said(bot, "moved-2")
 	n.Said(bot, "a bot's memory")
 	n.Output(n.Send(n.Checkout("echo new > new; fossil add new; fossil commit -m new --branch $USER")))

@@ -117,7 +117,7 @@ func (r *Record) Stranded(ctx context.Context, runs []Run) ([]Obstacle, error) {
 	if len(runs) == 0 {
 		return nil, nil
 	}
-	placement, err := r.Placement(ctx)
+	placement, err := r.place(ctx, runs) // No other run bears on the answer, and there may be hundreds.
 	if err != nil {
 		return nil, err
 	}
