@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"time"
 
@@ -38,7 +39,8 @@ type call struct {
 	number int64 // among the gate's model calls
 
 	meter   *meter.Meter
-	status  int    // 0 until the service has answered
+	status  int // 0 until the service has answered
+	header  http.Header
 	refusal []byte // the start of the body, if the status is not a success
 	deaf    bool   // whether a write to the caller has failed
 	settled bool
@@ -55,6 +57,9 @@ func (c *call) forward(target string) {
 		return nil
 	})
 	if err != nil {
+		if c.model && c.caller.ContentLength > maxServiceCall {
+			c.noteOutcome(service.Failure{Cause: service.BadHistory, Words: err.Error()})
+		}
 		c.refuse(http.StatusRequestEntityTooLarge, err.Error())
 	}
 	if response != nil {
@@ -84,14 +89,20 @@ func (c *call) send(target string, body []byte) (response *http.Response) {
 		return nil
 	}
 	if c.model {
-		c.number, c.main = c.gate.begun.Add(1), meter.OffersTools(body)
+		c.number = c.gate.begun.Add(1)
+		c.main = meter.OffersTools(body)
 	}
 	// Agents answer 400 by trying other models, and 401, 429 and 5xx by trying again.
 	if err := c.gate.ledger.admit(); err != nil {
-		if c.model && !c.gate.HeldUntil().IsZero() {
-			c.noteOutcome(err.Error()) // The run goes on tomorrow, and what it was asked is still unanswered.
+		if midnight := c.gate.HeldUntil(); c.model && !midnight.IsZero() {
+			c.noteOutcome(service.Failure{Cause: service.Passing, Words: err.Error(), Reset: midnight})
 		}
 		c.refuse(http.StatusPaymentRequired, err.Error())
+		return nil
+	}
+	if trouble, early := c.beforeReset(); early {
+		c.w.Header().Set("Retry-After", fmt.Sprintf("%.0f", math.Ceil(time.Until(trouble.Reset).Seconds())))
+		c.refuse(http.StatusTooManyRequests, trouble.Words)
 		return nil
 	}
 	c.patiently(func() { response, err = c.gate.services.RoundTrip(request) }) //nolint:bodyclose // the caller closes it
@@ -99,24 +110,33 @@ func (c *call) send(target string, body []byte) (response *http.Response) {
 	case err == nil:
 		return response
 	case errors.Is(context.Cause(c.ctx), errSilent):
-		c.fail(http.StatusGatewayTimeout, fmt.Sprintf("the provider gave no answer for %v", c.gate.config.Patience))
+		c.fail(http.StatusGatewayTimeout, service.Passing, fmt.Sprintf("the provider gave no answer for %v", c.gate.config.Patience))
 	default:
-		c.fail(http.StatusBadGateway, service.Unreachable(err, c.gate.redactor()))
+		c.fail(http.StatusBadGateway, service.Passing, service.Unreachable(err, c.gate.redactor()))
 	}
 	return nil
 }
 
-func (c *call) fail(status int, trouble string) {
-	c.settle(trouble)
-	c.refuse(status, trouble)
+// beforeReset reports whether the call comes before a time that its provider has named. Not every agent
+// heeds that. A request on the side may go to another model, so its limit holds back only its like.
+func (c *call) beforeReset() (Trouble, bool) {
+	trouble, _ := c.gate.Trouble()
+	applies := c.gate.config.HeedResets && c.model && trouble.Service == c.name && (trouble.Main || !c.main)
+	return trouble, applies && time.Now().Before(trouble.Reset)
+}
+
+func (c *call) fail(status int, cause service.Cause, words string) {
+	c.settle(service.Failure{Cause: cause, Words: words})
+	c.refuse(status, words)
 }
 
 // relay passes the response on as it comes, metered and then redacted.
 func (c *call) relay(response *http.Response) {
 	c.status = response.StatusCode
+	c.header = response.Header
 	encoding := response.Header.Get("Content-Encoding")
 	if c.status == http.StatusSwitchingProtocols || encoding != "" && encoding != "identity" {
-		c.fail(http.StatusBadGateway, "the provider answered in an encoding that was not asked for, and that cannot be checked for secrets")
+		c.fail(http.StatusBadGateway, service.BadRequest, "the provider answered in an encoding that was not asked for, and that cannot be checked for secrets")
 		return
 	}
 	c.relayHeader(response)
@@ -129,7 +149,7 @@ func (c *call) relay(response *http.Response) {
 		c.read(buffer[:n])
 		_, _ = out.Write(buffer[:n]) // c.Write never fails
 	}
-	c.settle(c.trouble(err))
+	c.settle(c.failure(err))
 	if !errors.Is(err, io.EOF) || c.deaf {
 		panic(http.ErrAbortHandler) // so that part of a response does not pass for the whole
 	}
@@ -146,7 +166,7 @@ func (c *call) relayHeader(response *http.Response) {
 		}
 	}
 	if response.ContentLength == 0 { // the header is then the end
-		c.settle(c.trouble(io.EOF))
+		c.settle(c.failure(io.EOF))
 	}
 	c.w.WriteHeader(response.StatusCode)
 	_, _ = c.Write(nil) // flushes, and never fails
@@ -171,31 +191,30 @@ func (c *call) read(p []byte) {
 	case c.model && c.service.Meter != "":
 		_, _ = c.meter.Write(p) // it never fails
 		if _, failed := c.meter.Failure(); c.meter.Ended() {
-			c.settle(c.trouble(io.EOF))
+			c.settle(c.failure(io.EOF))
 		} else if failed {
-			c.noteOutcome(c.trouble(io.EOF)) // a caller leaves at an error event, but a count may follow
+			c.noteOutcome(c.failure(io.EOF)) // a caller leaves at an error event, but a count may follow
 		}
 	}
 }
 
-// trouble says what went wrong with a response whose body ended with err, or "".
-func (c *call) trouble(err error) string {
-	said, failed := c.meter.Failure()
-	switch {
+// failure says what went wrong with a response whose body ended with err. It is zero if nothing did.
+func (c *call) failure(err error) service.Failure {
+	switch _, failed := c.meter.Failure(); {
 	case !c.succeeded():
-		return service.Refusal(c.status, c.refusal, c.gate.redactor())
+		return service.Refused(c.status, c.header, c.refusal, time.Now(), c.gate.redactor())
 	case failed:
-		return service.Explain("the provider's answer ended in an error", said, c.gate.redactor())
+		return service.Interrupted(c.meter, time.Now(), c.gate.redactor())
 	case errors.Is(context.Cause(c.ctx), errSilent):
-		return fmt.Sprintf("the provider went silent for %v in the middle of its answer", c.gate.config.Patience)
+		return service.Failure{Cause: service.Passing, Words: fmt.Sprintf("the provider went silent for %v in the middle of its answer", c.gate.config.Patience)}
 	case !errors.Is(err, io.EOF) || c.meter.Unfinished():
-		return "the provider's answer broke off before its end"
+		return service.Failure{Cause: service.Passing, Words: "the provider's answer broke off before its end"}
 	}
-	return ""
+	return service.Failure{}
 }
 
 // settle puts a model call on the ledger, once.
-func (c *call) settle(trouble string) {
+func (c *call) settle(failure service.Failure) {
 	if !c.model || c.settled {
 		return
 	}
@@ -203,7 +222,7 @@ func (c *call) settle(trouble string) {
 	// When the gate itself cuts a call short, the provider is not at fault, and may yet charge for it.
 	cut := errors.Is(context.Cause(c.ctx), context.Canceled)
 	if !cut {
-		c.noteOutcome(trouble)
+		c.noteOutcome(failure)
 	}
 	if c.succeeded() || cut && c.status == 0 {
 		usage := c.meter.Usage()
@@ -213,10 +232,10 @@ func (c *call) settle(trouble string) {
 	}
 }
 
-func (c *call) noteOutcome(trouble string) {
+func (c *call) noteOutcome(failure service.Failure) {
 	// A call that its caller gave up for a newer one no longer says how things stand.
 	if c.caller.Context().Err() == nil || c.number == c.gate.begun.Load() {
-		c.gate.noteOutcome(c.name, c.main, trouble)
+		c.gate.noteOutcome(c.name, c.main, failure)
 		c.gate.changed()
 	}
 }

@@ -49,6 +49,9 @@ type Config struct {
 	Budget   Budget
 	Patience time.Duration // how long a service may be silent; 0 means five minutes
 
+	// HeedResets has the gate itself refuse model calls until a reset that their provider has stated.
+	HeedResets bool
+
 	Allow []string // the hosts that the proxy reaches: "example.com", "host:8080", "*.example.org", "*"
 
 	// Changed, if set, is called when Usage, Denied or Trouble may have changed.
@@ -74,6 +77,8 @@ type Gate struct {
 	posts  atomic.Int64
 	begun  atomic.Int64 // how many model calls have been forwarded
 	ledger *ledger
+	usedAt atomic.Int64 // when the last call of a tool, sync or service ended, in Unix nanoseconds
+	inUse  atomic.Int64 // how many such calls are under way
 	notes  notes
 	news   chan struct{} // holds a token while Changed is due
 
@@ -180,8 +185,18 @@ func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// UsedSince reports whether a program has waited for a tool, a sync or a service at any time since then.
+func (g *Gate) UsedSince(then time.Time) bool {
+	return g.inUse.Load() > 0 || g.usedAt.Load() > then.UnixNano()
+}
+
 // route works on the path as it was written, so an escaped slash or dot is never structure.
 func (g *Gate) route(w http.ResponseWriter, r *http.Request) {
+	g.inUse.Add(1)
+	context.AfterFunc(r.Context(), func() { // A model call can outlive its caller, who then no longer waits for it.
+		g.usedAt.Store(time.Now().UnixNano())
+		g.inUse.Add(-1)
+	})
 	path, ok := cutPrefix(r.URL.EscapedPath(), g.config.Prefix)
 	switch {
 	case !ok:

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"ocx/internal/service"
 )
 
 // maxDenied bounds the list of denied hosts. The first are kept, as the likeliest causes.
@@ -11,20 +13,18 @@ const maxDenied = 50
 
 // Trouble is a model call that failed.
 type Trouble struct {
+	service.Failure
 	Service string
 	Time    time.Time
-
-	// Words say why, on one line, such as "the provider refused the key (HTTP
-	// 401): invalid x-api-key". They are redacted, but end with the provider's own text.
-	Words string
+	Main    bool // whether it was an agent's own turn, rather than a request on the side
 }
 
 // notes are what the gate has seen that a person may need to hear.
 type notes struct {
-	mu      sync.Mutex // guards the rest
-	trouble Trouble
-	main    bool // whether a main call has failed, and none has succeeded since
-	denied  []string
+	mu       sync.Mutex // guards the rest
+	trouble  Trouble
+	answered int // how many main calls have succeeded
+	denied   []string
 }
 
 // Trouble returns the latest failure of a model call, unless a success has made up for it.
@@ -34,16 +34,34 @@ func (g *Gate) Trouble() (Trouble, bool) {
 	return g.notes.trouble, g.notes.trouble.Words != ""
 }
 
-// noteOutcome takes "" for a success. A request on the side may go to another model or service, so
-// its success makes up only for the failure of its like.
-func (g *Gate) noteOutcome(service string, main bool, trouble string) {
+// ForgetTrouble lets the next try begin with none.
+func (g *Gate) ForgetTrouble() {
+	g.notes.mu.Lock()
+	defer g.notes.mu.Unlock()
+	g.notes.trouble = Trouble{}
+}
+
+// Answered returns how many of an agent's own model calls have succeeded.
+func (g *Gate) Answered() int {
+	g.notes.mu.Lock()
+	defer g.notes.mu.Unlock()
+	return g.notes.answered
+}
+
+// noteOutcome takes the zero Failure for a success. A request on the side may go to another model or
+// service, so how it went says nothing of a main call that has failed.
+func (g *Gate) noteOutcome(name string, main bool, failure service.Failure) {
 	g.notes.mu.Lock()
 	defer g.notes.mu.Unlock()
 	switch n := &g.notes; {
-	case trouble != "":
-		n.trouble, n.main = Trouble{Service: service, Time: time.Now(), Words: trouble}, n.main || main
-	case main || !n.main && service == n.trouble.Service:
-		n.trouble, n.main = Trouble{}, false
+	case n.trouble.Main && !main:
+	case failure.Words != "":
+		n.trouble = Trouble{Failure: failure, Service: name, Time: time.Now(), Main: main}
+	case main:
+		n.trouble = Trouble{}
+		n.answered++
+	case name == n.trouble.Service:
+		n.trouble = Trouble{}
 	}
 }
 

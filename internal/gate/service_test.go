@@ -297,3 +297,29 @@ func TestHang(t *testing.T) {
 		return got.body == opening && got.broke != nil && strings.Contains(trouble.Words, "went silent")
 	})
 }
+
+func TestNoCallPassesBeforeAStatedReset(t *testing.T) {
+	const main, side = `{"tools":[{"name":"shell"}]}`, `{}`
+	for _, c := range []struct {
+		heed        bool
+		first, next string
+		reached     int32
+	}{{true, main, main, 1}, {true, main, side, 1}, {true, side, side, 1}, {true, side, main, 2}, {false, main, main, 2}} {
+		var reached atomic.Int32
+		g, model := startService(t, Config{HeedResets: c.heed}, func(w http.ResponseWriter, _ *http.Request) {
+			reached.Add(1)
+			w.Header().Set("Retry-After", "3600")
+			http.Error(w, "Slow down.", http.StatusTooManyRequests)
+		})
+		ask(t, "POST "+model+"/v1/messages", c.first)
+		ask(t, "POST "+model+"/v1/messages", c.next).expect(t, 429, "Slow down.")
+		if got := reached.Load(); got != c.reached {
+			t.Errorf("%+v: %d calls reached the provider", c, got)
+		}
+		g.ForgetTrouble()
+		ask(t, "POST "+model+"/v1/messages", c.next)
+		if got := reached.Load(); got != c.reached+1 {
+			t.Errorf("%+v: a new try did not reach the provider", c)
+		}
+	}
+}

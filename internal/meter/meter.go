@@ -32,6 +32,7 @@ type Meter struct {
 	ended     bool
 	failed    bool
 	said      string // the provider's words for the failure
+	code      string // and its name for the kind of failure
 }
 
 // New returns a meter that has read nothing.
@@ -78,6 +79,9 @@ func (m *Meter) Failure() (said string, failed bool) {
 	return m.said, true
 }
 
+// FailureCode returns the provider's name for the kind of that error, such as "overloaded_error", or "".
+func (m *Meter) FailureCode() string { return m.code }
+
 func (m *Meter) text(path, value string) {
 	switch path {
 	case "model", "message.model", "response.model":
@@ -86,6 +90,8 @@ func (m *Meter) text(path, value string) {
 		}
 	case "error", "error.message", "response.error.message":
 		m.failed, m.said = m.failed || value != "", value
+	case "error.type", "error.code", "response.error.code", "code":
+		m.code = value
 	case "message": // of an error event of the responses API
 		m.said = value
 	case "type", "object":
