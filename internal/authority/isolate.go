@@ -41,6 +41,7 @@ func isolable(run protocol.Run) error {
 			Command: p.Command, Cwd: p.Cwd, Env: p.Env, Keep: p.Keep, Session: p.Session, Hears: p.Hears, Ends: p.Ends,
 			Deliveries: p.Deliveries, Terminal: p.Terminal, TerminalReady: p.TerminalReady, Reply: p.Reply, Branches: p.Branches,
 			UnversionedFiles: p.UnversionedFiles, Services: p.Services, Checkins: p.Checkins, Schedule: p.Schedule,
+			Compact: p.Compact, Clear: p.Clear, Retry: p.Retry, Background: p.Background, Agent: p.Agent,
 		},
 	}
 	if key := protocol.Difference(allowed, run.Layers); key != "" {

@@ -47,6 +47,12 @@ func NewEntrant(spec protocol.Run, page string, environment protocol.Environment
 	}
 	p.Session, p.Ends, p.Restart, p.Verdict = false, false, false, false
 	p.Hears, p.Checkins, p.Schedule, p.Compact, p.Deliveries, p.User = nil, nil, nil, nil, "", ""
+	// A trial is scored on one try, and one that its provider failed counts as not run.
+	p.Clear = nil
+	p.Agent = nil
+	p.Retry = nil
+	p.Background = false
+	spec.Limits.Stall = 0
 	if authority.AmongBranches(p.Branches, fossil.Trunk) {
 		p.Branches = []string{"$$process_user$$*"}
 	}

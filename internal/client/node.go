@@ -64,6 +64,11 @@ func (c *Client) Feed(ctx context.Context, r protocol.FeedRequest) (protocol.Fee
 	return nodeCall[protocol.Feed](ctx, c, "feed", r)
 }
 
+// Recap returns the end of a session's conversation, up to a delivery.
+func (c *Client) Recap(ctx context.Context, r protocol.FeedRequest) (protocol.Feed, error) {
+	return nodeCall[protocol.Feed](ctx, c, "recap", r)
+}
+
 // Screen asks about the screen that a run is blocked on, and returns any decision.
 func (c *Client) Screen(ctx context.Context, r protocol.ScreenRequest) (protocol.Decision, error) {
 	return nodeCall[protocol.Decision](ctx, c, "screen", r)

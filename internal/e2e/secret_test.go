@@ -127,10 +127,11 @@ func TestAPostOutlivesARefusedKey(t *testing.T) {
 	if status != 1 || strings.Contains(out, "stale") {
 		t.Errorf("exit %d:\n%s", status, out)
 	}
+	run := ocxtest.Call[struct{ Runs []struct{ Run string } }](p, "status").Runs[0].Run
+	out, _ = p.Text("post", run, "ask-2", "--wait")
+	ocxtest.Contains(t, out, "refused the key")
 	setSecret(t, p, "key", canary)
 	p.Do("secret", "key", "--check")
-	run := ocxtest.Call[struct{ Runs []struct{ Run string } }](p, "status").Runs[0].Run
-	p.Do("post", run, "ask-2")
 	p.Said(run, "answered ask-1 ask-2")
 	p.Do("post", run, "ask-3")
 	p.Said(run, "answered ask-3")

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"ocx/internal/attention"
 	"ocx/internal/fleet/grant"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
@@ -19,8 +20,6 @@ const (
 	longWait = time.Hour
 	// longStart is how long a session may wait for its node.
 	longStart = 5 * time.Minute
-	// loop is how many short lives in a row make one.
-	loop = 3
 )
 
 // Finding is something wrong with a bot, and how to mend it.
@@ -45,12 +44,16 @@ func (f *findings) fault(what string, err error, fix string) {
 // Health returns what is wrong with the fleet at a time. It writes nothing. Whatever keeps it from
 // looking at one bot is a finding too, so that no bot hides another.
 func Health(ctx context.Context, r *record.Record, now time.Time) ([]Finding, error) {
+	outlook, err := r.Outlook(ctx)
+	if err != nil {
+		return nil, err
+	}
 	names, err := Names(ctx, r)
 	found := findings{}
 	for _, name := range names {
 		b, err := Read(ctx, r, name)
 		if found.fault("the bot "+name+" cannot be read", err, "ocx wiki-read "+PagePrefix+name); err == nil && !b.Retired {
-			found.ofBot(ctx, r, b, now)
+			found.ofBot(ctx, r, outlook, b, now)
 		}
 	}
 	return found, err
@@ -79,7 +82,7 @@ func RetiredCaches(ctx context.Context, r *record.Record) (owners []protocol.Cac
 	return owners, err
 }
 
-func (f *findings) ofBot(ctx context.Context, r *record.Record, b Bot, now time.Time) {
+func (f *findings) ofBot(ctx context.Context, r *record.Record, outlook record.Outlook, b Bot, now time.Time) {
 	for _, rule := range b.Allow {
 		if err := grant.Check(rule); err != nil {
 			f.add(fmt.Sprintf("ocx permission disallow %s --rule %s", b.Name, tool.Quote(rule)), "%s holds a broad grant: %v", b.Name, err)
@@ -94,7 +97,7 @@ func (f *findings) ofBot(ctx context.Context, r *record.Record, b Bot, now time.
 		if !b.Wanted(session) {
 			continue
 		}
-		s, err := sightOf(ctx, r, b, session)
+		s, err := sightOf(ctx, r, outlook, b, session)
 		if f.fault("cannot look at "+s.seat, err, "ocx roster"); err != nil {
 			continue
 		}
@@ -109,17 +112,18 @@ func (f *findings) ofBot(ctx context.Context, r *record.Record, b Bot, now time.
 type sight struct {
 	bot, session, seat string
 
-	refusal  error      // why it could not be started now
-	run      record.Run // the zero Run if it never was
-	lastEnd  string     // how its last attempt ended
-	stale    bool
-	progress vault.Progress
-	mail     []record.Post
-	spent    protocol.Spent // by all the runs that share each limit
-	tokens   int64          // its pattern's limit
+	refusal   error      // why it could not be started now
+	run       record.Run // the zero Run if it never was
+	lastEnd   string     // how its last attempt ended
+	stale     bool
+	attention attention.Attention
+	progress  vault.Progress
+	mail      []record.Post
+	spent     protocol.Spent // by all the runs that share each limit
+	tokens    int64          // its pattern's limit
 }
 
-func sightOf(ctx context.Context, r *record.Record, b Bot, session string) (s sight, err error) {
+func sightOf(ctx context.Context, r *record.Record, outlook record.Outlook, b Bot, session string) (s sight, err error) {
 	s = sight{bot: b.Name, session: session, seat: b.Seat(session), refusal: Startable(ctx, r, b, session)}
 	if s.run, _, err = r.Holder(ctx, s.seat); s.run.Hash == "" {
 		return s, err
@@ -136,6 +140,9 @@ func sightOf(ctx context.Context, r *record.Record, b Bot, session string) (s si
 			s.lastEnd = fmt.Sprintf("; its last end: %.300s", m.Ended.Summary())
 		}
 	}
+	if s.attention, err = outlook.Attention(ctx, s.run); err != nil {
+		return s, err
+	}
 	var progressErr, mailErr, spentErr error
 	s.progress, progressErr = r.Vault.Progress(ctx, s.run.Hash)
 	s.mail, mailErr = r.Unanswered(ctx, s.run)
@@ -146,19 +153,19 @@ func sightOf(ctx context.Context, r *record.Record, b Bot, session string) (s si
 
 func (f *findings) ofSession(s sight, now time.Time) {
 	state, restart, status := s.run.State, "ocx restart "+s.seat, "ocx status "+protocol.Short(s.run.Hash)
-	// A session's strikes stand until it next ends, so one that has been up for a while has recovered.
-	steady := state.Phase == protocol.Running && now.Sub(state.Since) > time.Minute
 	switch {
 	case s.run.Hash == "" || state.Phase == protocol.Over || state.Phase == protocol.Paused:
 		if s.refusal == nil {
 			f.add(fmt.Sprintf("ocx fleet up --bot %s --session %s", s.bot, s.session), "%s is wanted, but is not running%s", s.seat, s.lastEnd)
 		}
 		return
-	case state.Strikes >= loop && !steady:
-		f.add(status, "%s restarts in a loop: %d times so far%s", s.seat, state.Strikes, s.lastEnd)
+	case s.attention.Need == attention.Stuck && state.Strikes > 0:
+		f.add(s.attention.Fix, "%s %s%s", s.seat, s.attention.Words(), s.lastEnd)
+	case s.attention.Need == attention.Stuck:
+		f.add(s.attention.Fix, "%s %s", s.seat, s.attention.Words())
 	case state.Claimable() && now.Sub(state.Since) > longStart:
 		f.add("on its machine: ocx daemon", "%s has waited for the node %s since %s", s.seat, s.run.Node, stamp(state.Since))
-	case state.Phase != protocol.Running:
+	case state.Phase != protocol.Running, !s.attention.Until.IsZero():
 	case s.progress.Activity == protocol.Blocked:
 		f.add(status, "%s is blocked: %s", s.seat, s.progress.Detail)
 	case s.progress.Activity == protocol.Idle && slices.ContainsFunc(s.mail, func(p record.Post) bool { return now.Sub(p.Time) > longWait }):

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"ocx/internal/attention"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 )
@@ -13,6 +14,7 @@ import (
 func TestFindingsOfASession(t *testing.T) {
 	now := time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
 	old := []record.Post{{Time: now.Add(-2 * time.Hour)}, {Time: now}}
+	stuck := attention.Attention{Need: attention.Stuck, Why: "the key is refused", Fix: "ocx secret key < FILE"}
 	for _, c := range []struct {
 		name      string
 		change    func(*sight)
@@ -21,8 +23,8 @@ func TestFindingsOfASession(t *testing.T) {
 		{"well", func(*sight) {}, "", ""},
 		{"never started", func(s *sight) { s.run = record.Run{} }, "not running", "ocx fleet up --bot api --session main"},
 		{"down, with the cause told already", func(s *sight) { s.run, s.refusal = record.Run{}, errors.New("no key") }, "", ""},
-		{"in a loop", func(s *sight) { s.run.State.Strikes, s.run.State.Since = 3, now }, "in a loop", "ocx status"},
-		{"out of its loop", func(s *sight) { s.run.State.Strikes = 3 }, "", ""},
+		{"stuck", func(s *sight) { s.attention = stuck }, "api/main is stuck: the key is refused", "ocx secret"},
+		{"waiting for its provider", func(s *sight) { s.progress.Activity, s.attention.Until = protocol.Blocked, now }, "", ""},
 		{"no node", func(s *sight) { s.run.State.Phase = protocol.Waiting }, "waited for the node", "ocx daemon"},
 		{"blocked", func(s *sight) { s.progress.Activity = protocol.Blocked }, "is blocked", "ocx status"},
 		{"old mail", func(s *sight) { s.mail = old }, "2 in all, the oldest since 2027-01-01 10:00", "ocx restart api/main"},

@@ -13,12 +13,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // What every answer reports that it used.
@@ -33,12 +35,14 @@ const Fallback = "Noted."
 // A Step is one answer. It has one of Say, Shell, Tool and Status. The chat APIs are for OCX's own
 // agent, which has no shell. There a step with none of them is an empty reply.
 type Step struct {
-	Say    string         // ends the turn with these words
-	Shell  string         // calls the agent's shell with this command
-	Tool   string         // calls this tool of the MCP server named ocx
-	Input  map[string]any // of Tool
-	Status int            // fails with this HTTP status, and Say as its words
-	Cut    bool           // in the chat APIs, the stream stops before its end
+	Say        string         // ends the turn with these words
+	Shell      string         // calls the agent's shell with this command
+	Tool       string         // calls this tool of the MCP server named ocx
+	Input      map[string]any // of Tool
+	Status     int            // fails with this HTTP status, and Say as its words
+	Header     http.Header    // of a failure
+	Background bool           // of Shell, for Claude Code: the command goes on after the call
+	Cut        bool           // in the chat APIs, the stream stops before its end
 
 	After <-chan struct{} // if set, the answer waits until it is closed
 }
@@ -48,8 +52,9 @@ type Server struct {
 	URL string // with no /v1
 
 	mu       sync.Mutex
-	scripts  map[string][]Step // guarded by mu
-	requests []Request         // guarded by mu
+	scripts  map[string][]Step  // guarded by mu
+	requests []Request          // guarded by mu
+	trouble  func(Request) Step // guarded by mu
 }
 
 // Start starts a server that lasts as long as the test.
@@ -76,6 +81,14 @@ func (s *Server) On(cue string, script ...Step) {
 	s.scripts[cue] = script
 }
 
+// Trouble has each request shown to rule first. If that returns a step with a Status, the request fails so,
+// whatever its script says. A nil rule ends the trouble.
+func (s *Server) Trouble(rule func(Request) Step) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.trouble = rule
+}
+
 // Requests returns the model calls so far, oldest first.
 func (s *Server) Requests() []Request {
 	s.mu.Lock()
@@ -92,7 +105,7 @@ func (s *Server) serve(t testing.TB, read func(*Request) error, write func(strea
 		if err != nil {
 			return // The caller has gone.
 		}
-		request := Request{Header: r.Header, Body: string(body)}
+		request := Request{Header: r.Header, Body: string(body), Time: time.Now()}
 		if err := read(&request); err != nil {
 			t.Errorf("a request to %s: %v", r.URL.Path, err)
 			fail(w, Step{Status: http.StatusBadRequest})
@@ -109,6 +122,7 @@ func (s *Server) serve(t testing.TB, read func(*Request) error, write func(strea
 			}
 		}
 		if step.Status != 0 {
+			maps.Copy(w.Header(), step.Header)
 			fail(w, step)
 			return
 		}
@@ -130,7 +144,11 @@ func (s *Server) take(r *Request) Step {
 	if script, done := s.scripts[r.Cue], len(r.Results()); done < len(script) {
 		step = script[done]
 	}
-	if r.Aside && len(s.requests) > 0 && s.requests[len(s.requests)-1].Status != http.StatusOK {
+	if s.trouble != nil {
+		if failure := s.trouble(*r); failure.Status != 0 {
+			step = failure
+		}
+	} else if r.Aside && len(s.requests) > 0 && s.requests[len(s.requests)-1].Status != http.StatusOK {
 		step = Step{Status: s.requests[len(s.requests)-1].Status} // A provider that is failing fails these too.
 	}
 	r.Status, r.number = cmp.Or(step.Status, http.StatusOK), len(s.requests)

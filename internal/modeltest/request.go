@@ -6,12 +6,14 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Request is one model call.
 type Request struct {
 	Header http.Header
 	Body   string
+	Time   time.Time
 	Model  string
 	Items  []Item // the conversation
 	Aside  bool   // it offers no tools, as when an agent asks for a title, so no script answers it
@@ -106,6 +108,8 @@ func (r Request) call(step Step) (name string, input object) {
 	switch {
 	case step.Tool != "":
 		return mcpServer + "__" + step.Tool, step.Input
+	case slices.Contains(r.tools, "Bash") && step.Background:
+		return "Bash", object{"command": step.Shell, "run_in_background": true}
 	case slices.Contains(r.tools, "Bash"):
 		return "Bash", object{"command": step.Shell}
 	case slices.Contains(r.tools, "bash"):

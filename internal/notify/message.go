@@ -21,6 +21,13 @@ type Message struct {
 
 // about puts a notice into words, with a link to the project at base.
 func about(project, base string, notice record.Notice) Message {
+	if m := notice.Mishap; m != nil && m.Stuck {
+		return Message{
+			Title: fmt.Sprintf("%s: run %s is stuck", project, protocol.Short(m.Run)),
+			Body:  fmt.Sprintf("%s\n%s\nTo mend it: %s", m.Title, cut(m.Why, maxBody*2/3), m.Fix),
+			Link:  protocol.RunURL(base, m.Run),
+		}
+	}
 	if m := notice.Mishap; m != nil {
 		return Message{
 			Title: fmt.Sprintf("%s: run %s ended badly", project, protocol.Short(m.Run)),

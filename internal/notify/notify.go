@@ -1,5 +1,5 @@
 // Package notify tells users, each through a webhook of their own, of what needs them: a question
-// that is for them, and a run of theirs that ended badly.
+// that is for them, and a run of theirs that ended badly or is stuck.
 //
 // The index says what there is to tell, in the order of the vault's judgments. The vault keeps, with
 // each webhook, how far along that order it has been told. The mark starts where the record stood
@@ -41,6 +41,9 @@ const (
 // faultPause is how long to leave a vault or an index that cannot be read.
 const faultPause = 10 * time.Second
 
+// machinesEvery is how often runs are looked at for a machine that has fallen silent.
+const machinesEvery = time.Minute
+
 // errMoved means that a webhook's mark is not where it was: another process has moved it, or the
 // webhook has been replaced.
 var errMoved = errors.New("the webhook's mark has moved")
@@ -58,6 +61,7 @@ func Run(ctx context.Context, r *record.Record, log *slog.Logger) {
 	n := notifier{r, log}
 	var workers sync.WaitGroup
 	defer workers.Wait()
+	workers.Go(func() { n.watchMachines(ctx) })
 	served := map[string]bool{}
 	n.onNews(ctx, func() error {
 		hooks, err := r.Vault.Webhooks(ctx)
@@ -69,6 +73,17 @@ func Run(ctx context.Context, r *record.Record, log *slog.Logger) {
 		}
 		return err
 	})
+}
+
+// watchMachines has the record tell of runs whose machine is gone. That is no news: it is the lack of any.
+func (n notifier) watchMachines(ctx context.Context) {
+	var suspects map[string]bool
+	for retry.Sleep(ctx, machinesEvery) == nil {
+		var err error
+		if suspects, err = n.record.TellStranded(ctx, suspects); err != nil && ctx.Err() == nil {
+			n.log.Error("cannot tell of the runs that have no machine; trying again", "why", err)
+		}
+	}
 }
 
 // onNews calls work now and whenever there may be a new notice, until ctx ends or work returns errGone.

@@ -29,17 +29,25 @@ func (p Pool) Why(login string, run Run, choice Choice) string {
 	if len(fit) > 0 {
 		return "for a slot: all are busy on " + fit.each(Machine.Label)
 	}
-	alive := allowed.where(func(m Machine) bool { return !m.Quiet })
-	for _, name := range run.Programs {
-		if len(alive) > 0 && !slices.ContainsFunc(alive, func(m Machine) bool { return !slices.Contains(p.lacks(m, run), name) }) {
-			return fmt.Sprintf("for a machine that has the program %s: none of %s does", name, login)
-		}
+	if name := p.Missing(run); name != "" {
+		return fmt.Sprintf("for a machine that has the program %s: none of %s does", name, login)
 	}
 	reasons := allowed.each(func(m Machine) string { return m.Label() + " " + p.unfit(m, run) })
 	if run.Clone != "" {
 		return "for the machine to which it is bound: " + reasons
 	}
 	return "for a machine: " + reasons
+}
+
+// Missing returns a program that a run needs and that every machine in touch lacks, or "".
+func (p Pool) Missing(run Run) string {
+	alive := p.allowed(run).where(func(m Machine) bool { return !m.Quiet })
+	for _, name := range run.Programs {
+		if len(alive) > 0 && !slices.ContainsFunc(alive, func(m Machine) bool { return !slices.Contains(p.lacks(m, run), name) }) {
+			return name
+		}
+	}
+	return ""
 }
 
 func (p Pool) unfit(m Machine, run Run) string {

@@ -23,7 +23,7 @@ func (r Run) Check() error {
 	if len(marshal(r.Layers)) > MaxPattern {
 		return fmt.Errorf("the layers are larger than the limit of %s", Size(MaxPattern))
 	}
-	return cmp.Or(r.checkProcess(), r.Process.checkSchedule(), r.Process.checkControls(), r.checkSteps(), r.checkReview(), r.Sandbox.check(), r.checkVariables())
+	return cmp.Or(r.checkProcess(), r.Process.checkSchedule(), r.Process.checkControls(), r.checkTurns(), r.checkSteps(), r.checkReview(), r.Sandbox.check(), r.checkVariables())
 }
 
 // IsName reports whether s can name a login, a project, a secret, a cache or a service.

@@ -8,20 +8,31 @@ import (
 	"strings"
 )
 
-// Control is what a post asks of a bot's watcher, beyond being delivered.
+// Control is what a post asks of a run's watcher, beyond being delivered.
 type Control string
 
 // The controls.
 const (
 	Interrupt Control = "interrupt" // cut the present turn short, so that this post is read now
 	Compact   Control = "compact"   // in this post's place, have the program shorten its conversation
+	Clear     Control = "clear"     // in this post's place, have the program begin a new conversation
+	Retry     Control = "retry"     // in this post's place, take the turn that failed again, now
 )
+
+// ForWatcher reports whether a post with this control is only an order to the watcher, and no line for the program.
+func (c Control) ForWatcher() bool { return c == Compact || c == Clear || c == Retry }
 
 // Compaction says how a session's program is made to shorten its conversation, and how to tell that it has.
 type Compaction struct {
 	Command []string `json:"command,omitempty" doc:"for a turn-per-post session: what to run in place of a turn"`
 	Line    string   `json:"line,omitempty" doc:"for a terminal: what to type"`
 	Done    string   `json:"done" doc:"a regular expression that the command's output, or the screen, matches once it has worked"`
+}
+
+// Clearing says how a session's program is made to begin a new conversation.
+type Clearing struct {
+	Command []string `json:"command,omitempty" doc:"for a turn-per-post session: what to run, so that the next turn begins one"`
+	Line    string   `json:"line,omitempty" doc:"for a terminal: what to type"`
 }
 
 // Screen is one at which a program on a terminal is known to wait.
@@ -70,20 +81,23 @@ type ScreenRequest struct {
 	Closing string   `json:"closing,omitempty"` // ask nothing, and close the run's question with these words
 }
 
-// CompactionNote returns what a node says of the compaction that a post asked for. Failure is why there was none.
-func CompactionNote(post, failure string) string {
+// Done returns the word for a conversation on which the control has worked.
+func (c Control) Done() string { return string(c) + "ed" }
+
+// Note returns what a node says of the compaction or the clearing that a post asked for. Failure is why there was none.
+func (c Control) Note(post, failure string) string {
 	if failure == "" {
-		return "The conversation is compacted, as " + post + " asked."
+		return "The conversation is " + c.Done() + ", as " + post + " asked."
 	}
-	return "The conversation is not compacted, though " + post + " asked: " + failure
+	return "The conversation is not " + c.Done() + ", though " + post + " asked: " + failure
 }
 
-// ReadCompactionNote is the reverse of CompactionNote. Any other text is neither a success nor a failure.
-func ReadCompactionNote(post, text string) (compacted bool, failure string) {
-	if failure, failed := strings.CutPrefix(text, strings.TrimSuffix(CompactionNote(post, " "), " ")); failed {
+// ReadNote is the reverse of Note. Any other text is neither a success nor a failure.
+func (c Control) ReadNote(post, text string) (done bool, failure string) {
+	if failure, failed := strings.CutPrefix(text, strings.TrimSuffix(c.Note(post, " "), " ")); failed {
 		return false, failure
 	}
-	return strings.TrimSpace(text) == CompactionNote(post, ""), ""
+	return strings.TrimSpace(text) == c.Note(post, ""), ""
 }
 
 func (p Process) checkControls() error {
@@ -97,6 +111,9 @@ func (p Process) checkControls() error {
 		if _, err := regexp.Compile(c.Done); err != nil {
 			return at("process.compact.done", err)
 		}
+	}
+	if c := p.Clear; c != nil && (!p.HasTurns() || (c.Line != "") != p.Terminal || (len(c.Command) > 0) != p.TurnPerPost()) {
+		return errors.New(`process.clear: give either a line for a session with "terminal_ready": "status", or a command for "deliveries": "start"`)
 	}
 	for i, s := range p.Screens {
 		_, err := regexp.Compile(s.Shape)

@@ -2,6 +2,8 @@ package protocol
 
 import (
 	"bytes"
+	"encoding/json"
+	"strings"
 	"time"
 )
 
@@ -69,6 +71,44 @@ func TickLine(at time.Time) string {
 	return line(struct {
 		Tick string `json:"tick"`
 	}{at.UTC().Format(time.RFC3339)})
+}
+
+// NoticeLine returns a line in which the node itself tells an agent something. Earlier are lines that
+// it has dealt with, and needs only to know of.
+func NoticeLine(text string, earlier ...json.RawMessage) string {
+	return line(struct {
+		Notice  string            `json:"notice"`
+		Earlier []json.RawMessage `json:"earlier,omitempty"`
+	}{text, earlier})
+}
+
+// IsTick reports whether a line is a tick.
+func IsTick(line string) bool { return strings.HasPrefix(line, `{"tick":`) }
+
+// IsNotice reports whether a line is a notice.
+func IsNotice(line string) bool { return strings.HasPrefix(line, `{"notice":`) }
+
+// Abridge returns a line whose post, objective or notice is cut to about limit bytes. Any other stays as it is.
+func Abridge(whole string, limit int) string {
+	var given struct{ Run, Objective, Post, From, Text, Notice string }
+	if len(whole) <= limit || json.Unmarshal([]byte(whole), &given) != nil {
+		return whole
+	}
+	cut := func(text, of string) string {
+		if len(text) <= limit {
+			return text
+		}
+		return strings.ToValidUTF8(text[:limit], "") + "\n[Cut here. `ocx thread " + of + "` shows the whole.]"
+	}
+	switch {
+	case given.Post != "":
+		return PostLine(given.Post, given.From, cut(given.Text, given.Post))
+	case given.Run != "":
+		return RunLine(given.Run, cut(given.Objective, given.Run))
+	case given.Notice != "":
+		return NoticeLine(given.Notice)
+	}
+	return whole
 }
 
 // line escapes @, because some agents read the file that @/a/path names, even inside a JSON string.

@@ -63,6 +63,7 @@ type Step struct {
 // Limits bound a run. Zero means the default, which for most is no limit.
 type Limits struct {
 	Wall               Duration `json:"wall,omitempty"`
+	Stall              Duration `json:"stall,omitempty" doc:"how long a turn may go without a call, output or processor use"`
 	CPU                int      `json:"cpu,omitempty" doc:"seconds"`
 	Processes          int      `json:"processes,omitempty"`
 	FileSize           Size     `json:"file_size,omitempty"`
@@ -94,6 +95,10 @@ type Process struct {
 	InterruptKeys    string             `json:"interrupt_keys,omitempty" doc:"those that make the program on a terminal break off its turn"`
 	Screens          []Screen           `json:"screens,omitempty" doc:"those at which the program on a terminal is known to wait"`
 	Compact          *Compaction        `json:"compact,omitempty" doc:"how the program is made to shorten its conversation"`
+	Clear            *Clearing          `json:"clear,omitempty" doc:"how the program is made to begin a new conversation"`
+	Retry            *bool              `json:"retry,omitempty" doc:"take a turn again once its provider's trouble has passed; by default, a session with turns does"`
+	Background       bool               `json:"background,omitempty" doc:"the program prints only answers, and may go on working after one"`
+	Agent            *Agent             `json:"agent,omitempty" doc:"the agent program that takes the turns"`
 	Reply            string             `json:"reply,omitempty" doc:"stdout"`
 	Restart          bool               `json:"restart,omitempty"`
 	Branches         []string           `json:"branches,omitzero"`

@@ -40,14 +40,15 @@ const (
 	KindDecision Kind = "decision"
 )
 
-// Message is a version 2 message. Exactly one of its bodies is set, or else its control.
+// Message is a version 2 message. Exactly one of its bodies is set, or else its control or its trouble.
 type Message struct {
 	OCX   int    `json:"ocx" doc:"the version of the protocol"`
 	To    string `json:"to,omitempty" doc:"the login of a run's node, or of the user a question is for"`
 	Clone string `json:"clone,omitempty" doc:"the one machine, among those signed in as the node, that may take the run"`
 	Re    string `json:"re,omitempty" doc:"the full hash of the run or question that this is about"`
 
-	Control Control `json:"control,omitempty" doc:"in a message with no body, for a bot's session: interrupt or compact"`
+	Control Control  `json:"control,omitempty" doc:"in a message with no body, for a run's watcher: interrupt, compact, clear or retry"`
+	Trouble *Trouble `json:"trouble,omitempty" doc:"in a message with no body, from a run's node: why the run is not getting on"`
 
 	Run      json.RawMessage `json:"run,omitempty"` // unparsed, so that a broken run is still a run to refuse
 	Started  *Started        `json:"started,omitempty"`

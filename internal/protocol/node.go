@@ -131,6 +131,8 @@ type Report struct {
 	Note   string `json:"note,omitempty"`  // Markdown, posted as the node
 	Ended  *Ended `json:"ended,omitempty"` // the server fills in started, final and time
 	Output Output `json:"output,omitzero"` // with Ended
+
+	Trouble Trouble `json:"trouble,omitzero"` // with a Note that tells of it
 }
 
 // Reported says where a report went.
@@ -158,6 +160,9 @@ type Progress struct {
 	Delivery string   `json:"delivery,omitempty"` // the ID of the last line given
 	Denied   []string `json:"denied,omitempty"`   // hosts that the gate refused
 	Usage    []Usage  `json:"usage,omitempty"`    // of this attempt so far
+
+	Trouble Trouble `json:"trouble,omitzero"`   // why it is not getting on
+	SetBack bool    `json:"set_back,omitempty"` // that trouble is a turn that failed, and can be taken again
 }
 
 // Hashes is a list of artifacts. A node sends one to learn which of them the server lacks.

@@ -136,6 +136,12 @@ func (l Layers) sites() []site {
 	if p.Compact != nil {
 		add("process.compact.command", letsPaths|letsText, p.Compact.Command...)
 	}
+	if p.Clear != nil {
+		add("process.clear.command", letsPaths|letsText, p.Clear.Command...)
+	}
+	if p.Agent != nil {
+		add("process.agent.version", letsPaths|letsText, p.Agent.Version...)
+	}
 	add("process.cwd", letsPaths, p.Cwd)
 	add("process.branches", 0, p.Branches...)
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
@@ -164,6 +170,11 @@ func (l Layers) Secrets() []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// Secrets returns the names of the secrets that s uses, sorted.
+func (s Service) Secrets() []string {
+	return Layers{Process: Process{Services: map[string]Service{"": s}}}.Secrets()
 }
 
 func (r Run) checkVariables() error {

@@ -14,7 +14,7 @@ import (
 
 // indexVersion is in the index's file name. Raise it when the schema or the rules change: a release
 // then builds an index of its own from the vault, and never reads another's.
-const indexVersion = 2
+const indexVersion = 3
 
 const indexSchema = `
 CREATE TABLE position(seq INT NOT NULL, hash TEXT NOT NULL, code TEXT NOT NULL);

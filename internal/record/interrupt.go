@@ -8,15 +8,6 @@ import (
 	"ocx/internal/store"
 )
 
-// controlOf returns the control of a message, if its sender may give it. Whoever a session hears may
-// interrupt it. Compaction loses detail for good, so it takes an admin, or the server on someone's behalf.
-func controlOf(s authority.Sender, m protocol.Message) protocol.Control {
-	if m.Kind() == "" && (m.Control == protocol.Interrupt || m.Control == protocol.Compact && (s.Admin() || s.Party == authority.Server)) {
-		return m.Control
-	}
-	return ""
-}
-
 // interruption waits for the first delivery after a place in the feed that interrupts. It has no line:
 // it comes again in its turn.
 func (r *Record) interruption(ctx context.Context, run Run, after int64) (feed protocol.Feed, err error) {
@@ -32,9 +23,9 @@ func (r *Record) interruption(ctx context.Context, run Run, after int64) (feed p
 	return feed, err
 }
 
-// cause returns what a post counts as in the loop guards. A compaction starts no turn.
+// cause returns what a post counts as in the loop guards. An order to the watcher counts toward none.
 func (p Post) cause() protocol.Cause {
-	if p.Control == protocol.Compact {
+	if p.Control.ForWatcher() {
 		return protocol.FromEvent
 	}
 	return authority.Cause(p.Sender)

@@ -27,13 +27,13 @@ const maxPrograms = 100
 type Needs struct {
 	Programs []string  `json:"programs,omitempty"`
 	Cache    string    `json:"cache,omitempty"` // the same for all runs that a machine gives the same caches
-	Turns    bool      `json:"turns,omitempty"` // it is a session that holds a slot during each turn
+	Turns    bool      `json:"turns,omitempty"` // it holds a slot only during each turn
 	Written  time.Time `json:"written"`         // the date that its post states
 }
 
 // enterNeeds works out the needs of a run that may start.
 func (x *indexer) enterNeeds(ctx context.Context, run Run, spec protocol.Run) (Needs, error) {
-	needs := Needs{Programs: programsOf(spec.Layers), Turns: spec.Process.TurnPerPost()}
+	needs := Needs{Programs: programsOf(spec.Layers), Turns: spec.Process.TurnPerPost() || !spec.Process.Session && spec.Process.Retries()}
 	post, err := x.read(ctx, run.Hash)
 	if post == nil {
 		return needs, err

@@ -125,15 +125,20 @@ func (r *Record) Report(ctx context.Context, node string, report protocol.Report
 	var written vault.Once
 	switch {
 	case report.Ended != nil && report.Number < run.State.Attempt:
-		return protocol.Reported{Post: run.State.Ended}, nil
+		return protocol.Reported{Post: run.State.Ended}, r.keepWaiting(ctx, report.Attempt)
 	case !run.runningAs(report.Attempt) && !declines:
 		return protocol.Reported{}, notRunning(run)
 	case report.Ended != nil:
 		if err = r.spend(ctx, run, report.Attempt, report.Ended.Usage); err == nil {
 			written, err = r.End(ctx, run, *report.Ended, report.Output)
 		}
+		if err == nil && report.Ended.Outcome == protocol.Lost {
+			err = r.keepWaiting(ctx, report.Attempt)
+		}
 	case report.Reply != "":
 		written, err = r.reply(ctx, run, key, report.Reply)
+	case report.Trouble.Why != "":
+		written, err = r.tell(ctx, run, key, "", run.Hash, protocol.Message{Re: run.Hash, Trouble: &report.Trouble}.Text(report.Note))
 	case report.Note != "":
 		written, err = r.tell(ctx, run, key, "", run.Hash, protocol.Defuse(report.Note))
 	default:

@@ -6,11 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"ocx/internal/authority"
 	"ocx/internal/protocol"
 	"ocx/internal/store"
 )
 
-// anyNotice is the topic that wakes when a question is asked or a run ends badly.
+// anyNotice is the topic that wakes when a question is asked, or a run ends badly or is stuck.
 const anyNotice = "notices"
 
 const mishapSchema = `
@@ -19,7 +20,7 @@ CREATE INDEX mishap_seq ON mishap(head, seq);
 CREATE INDEX mishap_time ON mishap(head, time);
 `
 
-// Mishap is a bad end of a run, which only the person at the head of its senders can see to.
+// Mishap is a bad end of a run, or the start of its being stuck, which only the person at the head of its senders can see to.
 type Mishap struct {
 	Seq     int64     `json:"seq"`
 	Ended   string    `json:"ended"` // the hash of the `ended`
@@ -28,7 +29,9 @@ type Mishap struct {
 	Place   Place     `json:"place"`
 	Title   string    `json:"title"`
 	Summary string    `json:"summary"`
-	Why     string    `json:"why,omitempty"` // the start of the reason
+	Why     string    `json:"why,omitempty"`   // the start of the reason
+	Stuck   bool      `json:"stuck,omitempty"` // it has no Ended or Summary, and may have a Fix
+	Fix     string    `json:"fix,omitempty"`
 }
 
 // enterMishap keeps an `ended` that is bad news, unless the node or the run's parent will deal with it.
@@ -48,17 +51,36 @@ func (x *indexer) enterMishap(ctx context.Context, p Post, m protocol.Message) e
 	if trial, err := x.beganOnTrial(ctx, e.Started); trial || err != nil { // Its battery tells of it.
 		return err
 	}
-	x.touched[anyNotice] = true
-	mishap := Mishap{
-		Seq: p.Seq, Ended: p.Hash, Time: p.Time, Run: run.Hash, Place: run.Place,
-		Title: run.Title, Summary: Title(e.Summary()), Why: clip(e.Why, maxLine),
+	return x.saveMishap(ctx, p, run, Mishap{Ended: p.Hash, Summary: Title(e.Summary()), Why: clip(e.Why, maxLine)})
+}
+
+// enterTrouble reports whether word of a run's trouble comes from someone who may give it. If that
+// trouble needs a person, it is kept.
+func (x *indexer) enterTrouble(ctx context.Context, p Post, trouble protocol.Trouble) (bool, error) {
+	run, found, err := x.run(ctx, p.Re)
+	if !found || !authority.Reports(p.Sender, run.Run) {
+		return false, err
 	}
+	if trial, err := x.beganOnTrial(ctx, run.State.Started); trial || err != nil || !trouble.Stuck() {
+		return true, err
+	}
+	return true, x.saveMishap(ctx, p, run, Mishap{Stuck: true, Why: clip(trouble.Why, maxLine), Fix: clip(trouble.Fix, maxLine)})
+}
+
+func (x *indexer) saveMishap(ctx context.Context, p Post, run Run, mishap Mishap) error {
+	x.touched[anyNotice] = true
+	mishap.Seq = p.Seq
+	mishap.Time = p.Time
+	mishap.Run = run.Hash
+	mishap.Place = run.Place
+	mishap.Title = run.Title
 	return store.Exec(ctx, x.db, `INSERT INTO mishap VALUES (?, ?, ?, ?)`, p.Seq, run.Head, p.Time.Unix(), store.JSON{V: mishap})
 }
 
 // Mishaps returns the bad ends of a user's runs since a time, newest first.
 func (r *Record) Mishaps(ctx context.Context, user string, since time.Time) ([]Mishap, error) {
-	return store.Objects[Mishap](ctx, r.index, `SELECT mishap FROM mishap WHERE head = ? AND time >= ? ORDER BY time DESC, seq DESC`, user, since.Unix())
+	return store.Objects[Mishap](ctx, r.index, `SELECT mishap FROM mishap WHERE head = ? AND time >= ? AND mishap -> 'stuck' IS NULL
+		ORDER BY time DESC, seq DESC`, user, since.Unix())
 }
 
 // Notice is something that a user should hear of. It has a Question or a Mishap.

@@ -96,10 +96,23 @@ func (x *indexer) enterPost(ctx context.Context, j vault.Judgment, a *artifact.A
 		err = x.enterDecision(ctx, &p, *m.Decision)
 	default:
 		if !isLandingNote(p, a) {
-			err = x.deliver(ctx, p)
+			err = x.enterWords(ctx, p, m)
 		}
 	}
 	return errors.Join(err, x.enterMishap(ctx, p, m), x.savePost(ctx, p))
+}
+
+// enterWords enters a post whose message, if it has one, has no body.
+func (x *indexer) enterWords(ctx context.Context, p Post, m protocol.Message) error {
+	if p.Control.ForWatcher() && p.Re != "" {
+		return x.deliverOrder(ctx, p)
+	}
+	if m.Trouble != nil {
+		if counts, err := x.enterTrouble(ctx, p, *m.Trouble); counts || err != nil {
+			return err
+		}
+	}
+	return x.deliver(ctx, p)
 }
 
 func (x *indexer) enterEdit(ctx context.Context, j vault.Judgment, previous string) error {

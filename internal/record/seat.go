@@ -148,7 +148,7 @@ func (r *Record) Mail(ctx context.Context, run Run) (mail []Post, err error) {
 	for _, p := range posts {
 		if taken, err := r.Vault.Logged(ctx, mailKey(run, p.Hash)); err != nil {
 			return nil, err
-		} else if taken.Key == "" && p.Control != protocol.Compact {
+		} else if taken.Key == "" && !p.Control.ForWatcher() {
 			mail = append(mail, p)
 		}
 	}

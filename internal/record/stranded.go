@@ -17,7 +17,7 @@ type Obstacle struct {
 	Fix string `json:"fix" doc:"what mends it"`
 }
 
-// Stranded reports whether a run waits for a machine that is gone, silent or short of disk space.
+// Stranded reports whether a run waits for a machine that is gone, silent, short of disk space or without a program.
 // A run that is paused, or is to be started by hand, waits for a person instead.
 func (p Placement) Stranded(run Run) (Obstacle, bool) {
 	_, waits := p.waiting[run.Hash]
@@ -59,6 +59,13 @@ func (p Placement) strandedWhileWaiting(run Run) (Obstacle, bool) {
 			return p.awaitsSilent(run, clone), true
 		}
 		members = pool.Pool{m}
+	}
+	if program := members.Missing(p.waiting[run.Hash]); program != "" {
+		return Obstacle{
+			Run: run.Hash,
+			Why: fmt.Sprintf("waits for a machine that has the program %s: none of %s does", program, run.Node),
+			Fix: "install " + program + " on the PATH of a machine of " + run.Node,
+		}, true
 	}
 	// A machine that is draining was told to, and so is no surprise.
 	if slices.ContainsFunc(members, func(m pool.Machine) bool { return !m.Quiet && m.Disk.Trouble() == "" }) {

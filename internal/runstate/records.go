@@ -48,8 +48,9 @@ type Cursor struct {
 	// Remade is that of the workspace in which that turn was taken.
 	Remade int    `json:"remade,omitempty"`
 	After  string `json:"after,omitempty"` // the last delivery taken
-	// Unanswered are the lines of the turns in a row that a model's failure cut short.
+	// Unanswered are the lines of the turns in a row that gave no answer, and those that came meanwhile.
 	Unanswered []string          `json:"unanswered,omitempty"`
+	Setback    Setback           `json:"setback,omitzero"`
 	Ticked     time.Time         `json:"ticked,omitzero"`   // no tick up to this time is owed
 	Schedule   protocol.Schedule `json:"schedule,omitzero"` // the one that Ticked is of
 
@@ -57,6 +58,17 @@ type Cursor struct {
 	Hour     time.Time `json:"hour,omitzero"`       // when the present hour's first delivery came
 	InHour   int       `json:"in_hour,omitempty"`
 	Held     string    `json:"held,omitempty"` // the limit that the thread has been told of
+}
+
+// A Setback is a turn that has failed, and what is to be done about it.
+type Setback struct {
+	Trouble protocol.Trouble `json:"trouble"` // its Until is the next try
+
+	// Of trouble that passes:
+	Since time.Time `json:"since,omitzero"`
+	Tries int       `json:"tries,omitempty"`
+	Reset time.Time `json:"reset,omitzero"` // the provider's own word
+	Told  time.Time `json:"told,omitzero"`  // when the thread last was
 }
 
 // A Workspace is what the node knows of a run's folder of work.

@@ -28,6 +28,7 @@ func (s *Server) routeNodes() {
 	route(s, "limits", s.record.Limits)
 	route(s, "orders", s.record.Orders)
 	route(s, "feed", s.record.Feed)
+	route(s, "recap", s.record.Recap)
 	route(s, "screen", s.record.Screen)
 	route(s, "report", s.record.Report)
 	route(s, "missing", s.missing)

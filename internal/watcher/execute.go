@@ -20,10 +20,12 @@ type program struct {
 	// speak, if set, gives the program its input, which ends when speak returns. Its context ends when
 	// the program does, and its error ends the program.
 	speak func(context.Context, *input) error
-	// stdout, if set, gets a copy of the standard output.
+	// stdout, if set, gets a copy of the standard output, with any secrets still in it.
 	stdout io.Writer
 	// typist, if set, puts the program on a terminal, and takes the place of speak.
-	typist func(context.Context, *terminal.Terminal) error
+	typist func(context.Context, *terminal.Terminal, *sandbox.Box) error
+	// isTurn has the program ended if it gets nowhere.
+	isTurn bool
 }
 
 // A stuckError says that the kernel could not empty a sandbox, so its files may still be in use.
@@ -80,7 +82,16 @@ func (w *watcher) execute(ctx context.Context, p program) (ended protocol.Ended,
 	if err != nil {
 		return ended, err
 	}
-	streams.busy.Go(func() { w.watchTrouble(ctx) })
+	if !w.grant.Run.Process.Retries() { // Otherwise the turn's end tells of it, and of what happens next.
+		streams.busy.Go(func() { w.watchTrouble(ctx) })
+	}
+	if p.isTurn {
+		streams.busy.Go(func() {
+			if err := w.watchTurn(ctx, box); err != nil {
+				cancel(err)
+			}
+		})
+	}
 	streams.speak(func(in *input) {
 		if p.speak == nil {
 			return
@@ -90,4 +101,16 @@ func (w *watcher) execute(ctx context.Context, p program) (ended protocol.Ended,
 		}
 	})
 	return await(ctx, box, process, w.grant.Run.Limits)
+}
+
+// A helperRun is what came of a command that a pattern has for something other than a turn.
+type helperRun struct {
+	succeeded      bool
+	stdout, stderr string
+}
+
+func (w *watcher) runHelper(ctx context.Context, command []string) (helperRun, error) {
+	printed, from := newReply(w.secrets.Load()), w.Folder.Stderr().End()
+	ended, err := w.execute(ctx, program{args: w.space.Values.Command(command), stdout: printed})
+	return helperRun{succeeded: ended.Succeeded(), stdout: printed.take(), stderr: w.Folder.Stderr().Tail(from, 1<<10)}, err
 }

@@ -19,6 +19,10 @@ type feed struct {
 	resting protocol.Activity   // what the session is between deliveries
 	urgent  string              // the ID of a post that has interrupted, until it is taken
 
+	restDetail string         // what to show beside resting
+	repeats    map[string]int // how many failed turns have put each unanswered line in the conversation
+	saved      bool           // whether the cursor has a file
+
 	timetable *protocol.Timetable // nil without a schedule
 }
 
@@ -31,8 +35,10 @@ func (w *watcher) openFeed(resting protocol.Activity) (*feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cursor.Run != "" && cursor.Run != w.Run {
+	saved := cursor.Run != ""
+	if saved && cursor.Run != w.Run {
 		cursor.Begun = false // all else is the seat's: its mail, its ticks, and what the loop guards have counted
+		cursor.Setback = runstate.Setback{}
 	}
 	if cursor.Remade != w.space.Remade() {
 		cursor.Begun = false // What the program knew of its objective went with the old workspace.
@@ -41,7 +47,12 @@ func (w *watcher) openFeed(resting protocol.Activity) (*feed, error) {
 	if cursor.Run = w.Run; w.grant.Run.Process.Schedule == nil {
 		cursor.Ticked = time.Time{}
 	}
-	f := &feed{w: w, file: file, cursor: cursor, resting: resting}
+	f := &feed{w: w, file: file, cursor: cursor, resting: resting, repeats: map[string]int{}, saved: saved}
+	if cursor.Setback.Trouble.Stuck() {
+		f.retryNow() // Whoever had it start again may have mended the cause.
+	} else if cursor.Setback.Trouble.Passing() {
+		f.setBack(cursor.Setback)
+	}
 	return f, f.startTicking()
 }
 
@@ -55,7 +66,7 @@ func (f *feed) nextInOrder(ctx context.Context) (protocol.Delivery, error) {
 			return protocol.Delivery{}, err
 		}
 		if len(f.queue) == 0 && tick.IsZero() {
-			f.show(f.resting, "")
+			f.show(f.resting, f.restDetail)
 			err = f.untilTick(ctx, func(ctx context.Context) error { return f.fetch(ctx, false) })
 		} else if until := f.w.gate.HeldUntil(); !until.IsZero() {
 			err = f.hold(ctx, perDay, until)
@@ -100,8 +111,12 @@ func (f *feed) hold(ctx context.Context, limit string, until time.Time) error {
 		why = fmt.Sprintf("it has had %d deliveries within an hour (`%s`). It goes on at %s.",
 			limits.MaxDeliveriesPerHour(), limit, until.UTC().Format("15:04 UTC"))
 	}
+	trouble := protocol.Trouble{Why: "it is holding posts: " + why, Until: until.UTC()}
+	if trouble.Stuck() {
+		trouble.Fix = "ocx post " + protocol.Short(f.w.Run) + " 'Go on.'"
+	}
 	if f.cursor.Held != limit {
-		if err := f.w.reports.note(fmt.Sprintf("Holding posts for run %s: %s", f.w.Run, why)); err != nil {
+		if err := f.tellOfHold(fmt.Sprintf("Holding posts for run %s: %s", f.w.Run, why), trouble); err != nil {
 			return err
 		}
 		f.cursor.Held = limit
@@ -109,17 +124,28 @@ func (f *feed) hold(ctx context.Context, limit string, until time.Time) error {
 			return err
 		}
 	}
-	f.show(protocol.Blocked, "holding posts: "+why)
+	f.showTrouble(protocol.Blocked, "holding posts: "+why, trouble)
 	if !until.IsZero() {
 		return retry.Sleep(ctx, time.Until(until))
 	}
 	return f.fetch(ctx, true)
 }
 
+// tellOfHold notifies only of a hold that a person must end.
+func (f *feed) tellOfHold(words string, trouble protocol.Trouble) error {
+	if trouble.Stuck() {
+		return f.w.reports.trouble(words, trouble)
+	}
+	return f.w.reports.note(words)
+}
+
 // taken moves the cursor past the delivery that next returned.
 func (f *feed) taken(delivery protocol.Delivery) error {
 	if delivery.Cause == protocol.FromClock {
 		return f.ticked(time.Now())
+	}
+	if delivery.ID == "" { // The watcher made it itself.
+		return f.save()
 	}
 	if delivery.ID == f.urgent {
 		f.urgent = ""
@@ -135,10 +161,28 @@ func (f *feed) begun() error {
 }
 
 func (f *feed) save() error {
+	f.saved = true
 	return f.w.saveWhenPossible(func() error { return f.file.Save(f.cursor) })
 }
 
 // show tells the server what the session is doing, without waiting for it.
 func (f *feed) show(activity protocol.Activity, detail string) {
-	f.w.progress.tell(func(p *protocol.Progress) { p.Activity, p.Detail, p.Delivery = activity, detail, f.cursor.After })
+	f.showTrouble(activity, detail, protocol.Trouble{})
+}
+
+func (f *feed) showTrouble(activity protocol.Activity, detail string, trouble protocol.Trouble) {
+	f.w.progress.tell(func(p *protocol.Progress) {
+		p.Activity = activity
+		p.Detail = detail
+		p.Trouble = trouble
+		p.Delivery = f.cursor.After
+	})
+}
+
+// showWork says that the session works on a delivery. A turn may be the end of its setback.
+func (f *feed) showWork(d protocol.Delivery) {
+	f.show(protocol.Working, "")
+	if d.Control != protocol.Compact && d.Control != protocol.Clear {
+		f.w.progress.tellOfSetback(protocol.Trouble{})
+	}
 }

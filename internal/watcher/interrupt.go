@@ -46,20 +46,24 @@ func (w *watcher) awaitInterruption(ctx context.Context, after string) string {
 	return ""
 }
 
-// next waits for the delivery that is due a turn. Those that an interruption has overtaken get none:
-// their lines are kept, and go before its own.
+// next waits for the delivery that is due a turn. Those that an interruption has overtaken get none, nor
+// do those that come while the session waits for its provider: their lines are kept for the next turn.
 func (f *feed) next(ctx context.Context) (protocol.Delivery, error) {
 	for {
-		d, err := f.nextInOrder(ctx)
+		d, err := f.nextOrRetry(ctx)
+		overtaken := f.urgent != "" && d.ID != f.urgent && d.ID+d.Line != ""
 		switch {
-		case err != nil || f.urgent == "" || d.ID == f.urgent:
+		case err != nil || !overtaken && !f.comesTooEarly(d):
 			return d, err
-		case d.Control == protocol.Compact:
-			err = f.w.tellCompaction(d, errInterrupted.Error())
+		case d.Control == protocol.Retry:
+		case d.Control.ForWatcher():
+			if err := f.w.reports.note(d.Control.Note(d.ID, errInterrupted.Error())); err != nil {
+				return d, err
+			}
 		default:
-			f.cursor.Unanswered = append(f.cursor.Unanswered, d.Line)
+			f.cursor.Unanswered = withLine(f.cursor.Unanswered, d.Line)
 		}
-		if err := cmp.Or(err, f.taken(d)); err != nil {
+		if err := f.taken(d); err != nil {
 			return d, err
 		}
 	}

@@ -15,8 +15,10 @@ const tellAgain = 10 * time.Second
 type teller struct {
 	news chan struct{} // holds a token while there may be something to send
 
-	mu     sync.Mutex
-	latest protocol.Progress // guarded by mu
+	mu      sync.Mutex
+	latest  protocol.Progress // guarded by mu
+	setback protocol.Trouble  // why the last turn failed, until the next begins; guarded by mu
+	waiters []chan struct{}   // each is closed once the server has the picture as it stood when it was added; guarded by mu
 	// What a program on a terminal says of itself; guarded by mu.
 	activity protocol.Activity
 	detail   string
@@ -46,9 +48,31 @@ func (t *teller) tellOfWait(what string) {
 	})
 }
 
+func (t *teller) tellOfSetback(trouble protocol.Trouble) {
+	t.tell(func(*protocol.Progress) { t.setback = trouble })
+}
+
+func (t *teller) isSetBack() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.setback.Why != ""
+}
+
+// flush waits until the server has the picture as it stands.
+func (t *teller) flush(ctx context.Context) error {
+	heard := make(chan struct{})
+	t.tell(func(*protocol.Progress) { t.waiters = append(t.waiters, heard) })
+	select {
+	case <-heard:
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
+
 // send tells the server each new word. One that is lost is tried again after a while, unless a newer comes.
 func (t *teller) send(ctx context.Context, to func(context.Context, protocol.Progress) error) {
 	var sent protocol.Progress
+	var waiters []chan struct{}
 	for again := (<-chan time.Time)(nil); ; {
 		select {
 		case <-t.news:
@@ -56,12 +80,27 @@ func (t *teller) send(ctx context.Context, to func(context.Context, protocol.Pro
 		case <-ctx.Done():
 			return
 		}
-		if progress := t.picture(); reflect.DeepEqual(progress, sent) || to(ctx, progress) == nil {
-			sent = progress
-		} else {
-			sent, again = protocol.Progress{}, time.After(tellAgain) // It may have been heard all the same.
+		waiters = append(waiters, t.takeWaiters()...)
+		progress := t.picture()
+		if !reflect.DeepEqual(progress, sent) && to(ctx, progress) != nil {
+			sent = protocol.Progress{} // It may have been heard all the same.
+			again = time.After(tellAgain)
+			continue
 		}
+		sent = progress
+		for _, heard := range waiters {
+			close(heard)
+		}
+		waiters = nil
 	}
+}
+
+func (t *teller) takeWaiters() []chan struct{} {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	waiters := t.waiters
+	t.waiters = nil
+	return waiters
 }
 
 func (t *teller) picture() protocol.Progress {
@@ -70,6 +109,13 @@ func (t *teller) picture() protocol.Progress {
 	progress := t.latest
 	if t.activity != "" && progress.Activity != protocol.Blocked {
 		progress.Activity, progress.Detail = t.activity, t.detail
+	}
+	if t.setback.Why != "" {
+		progress.Trouble = t.setback
+		progress.SetBack = true
+	}
+	if t.setback.Passing() {
+		progress.Activity = protocol.Blocked
 	}
 	return progress
 }

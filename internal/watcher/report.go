@@ -82,6 +82,11 @@ func (r *reporter) note(text string) error {
 	return r.put(protocol.Report{ID: rand.Text(), Note: text})
 }
 
+// trouble is note for words that say why the run is not getting on.
+func (r *reporter) trouble(text string, trouble protocol.Trouble) error {
+	return r.put(protocol.Report{ID: rand.Text(), Note: text, Trouble: trouble})
+}
+
 // end posts the `ended`.
 func (r *reporter) end(ended protocol.Ended, output protocol.Output) {
 	_ = r.put(protocol.Report{Ended: &ended, Output: output}) // close returns the same error

@@ -2,6 +2,7 @@ package watcher
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"ocx/internal/protocol"
@@ -106,14 +107,15 @@ func (w *watcher) build(ctx context.Context) error {
 
 // runOnce runs the program of a run that is no session. A build that met a full disk may have failed for
 // lack of room, or by a timeout while it was frozen. So it gets a second try, and gives no verdict if that goes the same way.
-func (w *watcher) runOnce(ctx context.Context) (protocol.Ended, error) {
+func (w *watcher) runOnce(ctx context.Context) error {
 	for range 2 {
 		w.metFullDisk.Store(false)
-		ended, err := w.turn(ctx, w.firstLine())
+		err := w.takeTurns(ctx)
+		ended, finished := errors.AsType[ending](err)
 		lackedRoom := w.metFullDisk.Load() || w.Root.Full()
-		if err != nil || !w.grant.Run.Process.Verdict || ended.Verdict() != protocol.Fail || !lackedRoom {
-			return ended, err
+		if !finished || ctx.Err() != nil || !w.grant.Run.Process.Verdict || protocol.Ended(ended).Verdict() != protocol.Fail || !lackedRoom {
+			return err
 		}
 	}
-	return protocol.Ended{Outcome: protocol.Failed, Why: "It failed twice, and each time its node's disk was full.\nTo mend it: make more room there, and use ocx rerun"}, nil
+	return ending{Outcome: protocol.Failed, Why: "It failed twice, and each time its node's disk was full.\nTo mend it: make more room there, and use ocx rerun"}
 }

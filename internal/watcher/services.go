@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"ocx/internal/gate"
 	"ocx/internal/protocol"
 	"ocx/internal/redact"
 	"ocx/internal/retry"
@@ -22,6 +23,7 @@ const (
 // useSecrets gives the gate and the run's variables these values. Those that they replace stay redacted.
 func (w *watcher) useSecrets(secrets map[string]string) {
 	w.known = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(w.known, maps.Values(secrets)))))
+	w.inForce = secrets
 	w.secrets.Store(redact.New(w.known))
 	w.visits.mu.Lock()
 	defer w.visits.mu.Unlock()
@@ -29,25 +31,38 @@ func (w *watcher) useSecrets(secrets map[string]string) {
 	w.gate.Rekey(services, w.known)
 }
 
-// rekey fetches the run's secrets again after a failed model call, so that a key which has been
-// replaced meanwhile takes effect. A claim that is repeated gets the same grant, with today's secrets.
-func (w *watcher) rekey(ctx context.Context) {
-	if _, troubled := w.gate.Trouble(); !troubled || len(w.grant.Secrets) == 0 {
-		return
+// rekey fetches the run's secrets again after a failed model call, so that a key which has been replaced
+// meanwhile takes effect, and reports whether one has. A claim that is repeated gets the same grant,
+// with today's secrets.
+func (w *watcher) rekey(ctx context.Context) bool {
+	if _, troubled := w.gate.Trouble(); !troubled && !w.progress.isSetBack() || len(w.grant.Secrets) == 0 {
+		return false
 	}
-	if grant, err := w.Client.Claim(ctx, w.claim.Claim); err != nil {
+	grant, err := w.Client.Claim(ctx, w.claim.Claim)
+	if err != nil {
 		w.Log.Warn("cannot fetch the secrets again", "why", err)
-	} else {
-		w.useSecrets(grant.Secrets)
+		return false
 	}
+	if maps.Equal(grant.Secrets, w.inForce) {
+		return false
+	}
+	w.useSecrets(grant.Secrets)
+	return true
 }
 
-// troubleSince returns, in words, the failure of the last model call, if it came after a time.
-func (w *watcher) troubleSince(since time.Time) string {
-	if trouble, ok := w.gate.Trouble(); ok && !trouble.Time.Before(since) {
-		return "a call to " + trouble.Service + " failed: " + trouble.Words
+// troubleSince returns the failure of the last model call if it came after a time, and else the zero Trouble.
+func (w *watcher) troubleSince(since time.Time) gate.Trouble {
+	if trouble, _ := w.gate.Trouble(); !trouble.Time.Before(since) {
+		return trouble
 	}
-	return ""
+	return gate.Trouble{}
+}
+
+func troubleWords(trouble gate.Trouble) string {
+	if trouble.Words == "" {
+		return ""
+	}
+	return "a call to " + trouble.Service + " failed: " + trouble.Words
 }
 
 // watchTrouble tells the thread, once for each spell, that a program's model calls keep failing.
@@ -63,10 +78,10 @@ func (w *watcher) watchTrouble(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		if w.troubleSince(began) == "" {
+		if w.troubleSince(began).Words == "" {
 			told = false
 		} else if !told && retry.Sleep(ctx, patience) == nil {
-			if trouble := w.troubleSince(began); trouble != "" {
+			if trouble := troubleWords(w.troubleSince(began)); trouble != "" {
 				told = w.reports.note(fmt.Sprintf("Run %s cannot go on for now: %s", w.Run, protocol.Inline(trouble))) == nil
 			}
 		}

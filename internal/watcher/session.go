@@ -3,10 +3,7 @@ package watcher
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
-	"time"
+	"regexp"
 
 	"ocx/internal/protocol"
 )
@@ -29,7 +26,15 @@ func (w *watcher) converse(ctx context.Context) error {
 		}
 		for {
 			delivery, err := feed.next(ctx)
-			if err != nil || !in.give(delivery.Line) {
+			if err != nil {
+				return err
+			}
+			if delivery.Control.ForWatcher() {
+				err = feed.obey(ctx, nil, delivery) // Such a pattern has no way to compact or clear, which the thread is told.
+			} else if !in.give(delivery.Line) {
+				return nil
+			}
+			if err != nil {
 				return err
 			}
 			if err := feed.taken(delivery); err != nil {
@@ -43,37 +48,36 @@ func (w *watcher) converse(ctx context.Context) error {
 	return ending(ended)
 }
 
-// takeTurns starts a process for each delivery, until the attempt is ended from outside.
-func (w *watcher) takeTurns(ctx context.Context) error {
+// takeTurns starts a process for each delivery, until the attempt is ended from outside. A run that is
+// no session has only its own line, and ends once that has had its turn.
+func (w *watcher) takeTurns(ctx context.Context) (err error) {
 	feed, err := w.openFeed(protocol.Idle)
 	if err != nil {
 		return err
 	}
-	if !feed.cursor.Begun {
-		feed.show(protocol.Working, "")
-		if err := w.sessionTurn(ctx, feed, protocol.Delivery{Line: w.firstLine()}); err != nil {
-			return err
+	program := &processPerTurn{feed: feed}
+	defer func() {
+		if endErr := program.endBackground(); endErr != nil {
+			err = endErr
 		}
-		if err := feed.begun(); err != nil {
+	}()
+	if !feed.cursor.Begun || !w.grant.Run.Process.Session {
+		if err := feed.begin(ctx, program); err != nil {
 			return err
 		}
 	}
 	for {
 		w.slot.Release()
-		delivery, err := feed.next(ctx)
+		delivery, err := program.next(ctx)
 		if err != nil {
 			return err
 		}
-		feed.show(protocol.Working, "")
+		feed.showWork(delivery)
 		if w.slot, err = w.takeSlot(ctx); err != nil {
 			return err
 		}
-		if delivery.Control == protocol.Compact {
-			err = w.compact(ctx, delivery, w.compactByCommand)
-		} else {
-			err = w.sessionTurn(ctx, feed, delivery)
-		}
-		if err != nil {
+		program.after = delivery.ID
+		if err := feed.handle(ctx, program, delivery); err != nil {
 			return err
 		}
 		if err := feed.taken(delivery); err != nil {
@@ -82,55 +86,81 @@ func (w *watcher) takeTurns(ctx context.Context) error {
 	}
 }
 
-// sessionTurn takes a turn, and tells the thread if it failed. If that was the model's doing, or it was
-// interrupted, its lines have had no answer, so the next turn is given them again, before its own.
-func (w *watcher) sessionTurn(ctx context.Context, feed *feed, d protocol.Delivery) error {
-	from, lines := w.Folder.Stderr().End(), slices.Concat(feed.cursor.Unanswered, []string{d.Line})
-	var ended protocol.Ended
-	err := feed.unlessInterrupted(ctx, d.ID, func(ctx context.Context) (err error) {
-		ended, err = w.turn(ctx, strings.Join(lines, "\n"))
-		return err
-	})
-	switch feed.cursor.Unanswered = nil; {
-	case errors.Is(err, errInterrupted):
-		feed.cursor.Unanswered = lines
-		return nil
-	case err != nil || ended.Succeeded() && ended.Why == "":
-		return err
-	case ended.Why != "":
-		feed.cursor.Unanswered = lines
-		return w.reports.note(fmt.Sprintf("Run %s could not answer: %s\n\nNothing is lost: with the next post here, it is given this one again.",
-			w.Run, protocol.Inline(ended.Why)))
-	case w.grant.Run.Seat != nil && slices.Contains(lines, w.firstLine()):
-		feed.cursor.Unanswered = []string{w.firstLine()} // its conversation may not have begun, and must not without the duty
-	}
-	note := fmt.Sprintf("A turn of run %s failed: %s. The session goes on.", w.Run, protocol.Inline(ended.Summary()))
-	_, keep := w.grant.Run.Process.Keep.Sizes()
-	if stderr := w.Folder.Stderr().Tail(from, keep); stderr != "" {
-		note += "\n\nStandard error:\n\n" + protocol.Quote(stderr)
-	}
-	return w.reports.note(note)
+// processPerTurn is the speaker that starts a process for each turn.
+type processPerTurn struct {
+	feed       *feed
+	after      string // the delivery that is being answered
+	background *turn  // the last turn, if its process has gone on after its answer
 }
 
-// turn runs the program on its input, and posts its reply. If a model call failed and the program
-// gave no answer, what it printed is only its complaint, and the outcome's Why says what happened.
-func (w *watcher) turn(ctx context.Context, line string) (protocol.Ended, error) {
-	p := program{args: w.command(), speak: func(_ context.Context, in *input) error {
-		in.write(line) // a program need not read its input
+func (p *processPerTurn) turn(ctx context.Context, lines []string) (result, error) {
+	t := p.feed.w.startTurn(ctx, lines)
+	if cut := p.feed.unlessInterrupted(ctx, p.after, t.awaitAnswer); cut != nil {
+		if err := t.end(cut); err != nil {
+			return result{}, err
+		}
+		if t.err != nil { // Otherwise it had finished by itself, and its answer counts.
+			return result{}, cut
+		}
+	}
+	r, err := t.conclude()
+	if err == nil && r.answered() && r.ended.Outcome == "" {
+		p.background = t
+		return r, nil
+	}
+	if endErr := t.end(errTurnOver); endErr != nil {
+		return r, endErr
+	}
+	return r, err
+}
+
+// next waits for the next delivery. Meanwhile, work in the background may finish and report. What is
+// left of it is then ended, since two processes cannot share one conversation.
+func (p *processPerTurn) next(ctx context.Context) (protocol.Delivery, error) {
+	if p.background == nil {
+		return p.feed.next(ctx)
+	}
+	both, stop := context.WithCancel(ctx)
+	var followed result
+	done := make(chan error)
+	go func() {
+		var err error
+		followed, err = p.background.follow(both)
+		stop()
+		done <- err
+	}()
+	p.feed.restDetail = "work that it started goes on in the background"
+	delivery, feedErr := p.feed.next(both)
+	p.feed.restDetail = ""
+	stop()
+	switch err := errors.Join(<-done, p.endBackground()); {
+	case err != nil:
+		return delivery, err
+	case feedErr == nil || !errors.Is(feedErr, context.Canceled):
+		return delivery, feedErr
+	case followed.trouble.Words != "":
+		return protocol.Delivery{Line: protocol.NoticeLine(backgroundNotice)}, nil
+	}
+	return p.feed.next(ctx)
+}
+
+const backgroundNotice = "A call to your model failed after your last answer, and your background work was ended. Finish or report what is left of it."
+
+func (p *processPerTurn) endBackground() error {
+	t := p.background
+	if t == nil {
 		return nil
-	}}
-	var printed reply
-	if w.grant.Run.Process.Reply == "stdout" {
-		p.stdout = &printed
 	}
-	posts, began := w.gate.Posts(), time.Now()
-	ended, err := w.execute(ctx, p)
-	text, posted := printed.text(), w.gate.Posts() > posts
-	if !ended.Succeeded() || p.stdout != nil && text == "" && !posted {
-		ended.Why = w.troubleSince(began)
-	}
-	if err == nil && text != "" && !posted && ended.Why == "" {
-		err = w.reports.reply(text)
-	}
-	return ended, err
+	p.background = nil
+	return t.end(errTurnOver)
+}
+
+func (p *processPerTurn) compact(ctx context.Context, how protocol.Compaction, done *regexp.Regexp) (bool, string, error) {
+	ran, err := p.feed.w.runHelper(ctx, how.Command)
+	return ran.succeeded && done.MatchString(ran.stdout), ran.stderr + ran.stdout, err
+}
+
+func (p *processPerTurn) clear(ctx context.Context, how protocol.Clearing) (bool, string, error) {
+	ran, err := p.feed.w.runHelper(ctx, how.Command)
+	return ran.succeeded, ran.stderr + ran.stdout, err
 }

@@ -40,13 +40,13 @@ func (w *watcher) openStreams(stdoutCopy io.Writer) (*streams, error) {
 	return s, nil
 }
 
-// pass is the one way by which a program's output leaves its sandbox.
+// pass is the one way by which a program's output leaves its sandbox. The copy for also is not redacted.
 func (w *watcher) pass(from io.Reader, log runstate.Log, also io.Writer) {
 	stored := log.Writer()
 	defer stored.Close()
-	redacted := w.secrets.Load().Writer(io.MultiWriter(&lossy{to: stored, log: w.Log}, w.links, also))
+	redacted := w.secrets.Load().Writer(io.MultiWriter(&lossy{to: stored, log: w.Log}, w.links))
 	defer redacted.Close()
-	if _, err := io.Copy(redacted, from); err != nil {
+	if _, err := io.Copy(redacted, io.TeeReader(from, also)); err != nil {
 		w.Log.Warn("cannot read the end of the output", "why", err)
 	}
 }

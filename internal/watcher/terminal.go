@@ -10,66 +10,22 @@ import (
 	"ocx/internal/terminal"
 )
 
-// pasteHeader starts each paste.
-const pasteHeader = "From OCX, as one line of JSON:"
-
 // useTerminal runs the program on a terminal, and types its lines in.
 func (w *watcher) useTerminal(ctx context.Context) error {
 	feed, err := w.openFeed(protocol.Working)
 	if err != nil {
 		return err
 	}
-	ended, err := w.execute(ctx, program{args: w.command(), typist: func(ctx context.Context, t *terminal.Terminal) error {
-		session := w.grant.Run.Process.Session
-		if session {
-			w.slot.Release()
-		}
-		if err := t.Type(ctx, pasteHeader, w.firstLine()); err != nil || !session {
-			return err
-		}
-		for {
-			if err := w.typeNext(ctx, t, feed); err != nil {
-				return err
-			}
-		}
+	ended, err := w.execute(ctx, program{args: w.command(), typist: func(ctx context.Context, t *terminal.Terminal, box *sandbox.Box) error {
+		return (&typist{feed: feed, terminal: t, box: box}).typeAll(ctx)
 	}})
 	if err != nil {
 		return err
 	}
+	if !ended.Succeeded() {
+		ended.Why = w.versionWords(ctx)
+	}
 	return ending(ended)
-}
-
-// typeNext types the next delivery once the program is ready for it. If a post interrupts first, it
-// breaks off the program's turn instead.
-func (w *watcher) typeNext(ctx context.Context, t *terminal.Terminal, feed *feed) error {
-	// A bot cannot check for mail that its feed has fetched, so none is fetched during a turn.
-	if w.grant.Run.Seat != nil && len(feed.queue) == 0 && feed.urgent == "" {
-		feed.show(protocol.Working, "")
-		if err := feed.unlessInterrupted(ctx, "", t.Ready); errors.Is(err, errInterrupted) {
-			return t.Interrupt(ctx, w.grant.Run.Process.InterruptKeys)
-		} else if err != nil {
-			return err
-		}
-	}
-	delivery, err := feed.next(ctx)
-	if err != nil {
-		return err
-	}
-	feed.show(protocol.Working, "") // no guard holds it any longer
-	switch err = feed.unlessInterrupted(ctx, "", t.Ready); {
-	case errors.Is(err, errInterrupted):
-		return t.Interrupt(ctx, w.grant.Run.Process.InterruptKeys)
-	case err != nil:
-	case delivery.Control == protocol.Compact:
-		err = w.compact(ctx, delivery, compactByTyping(t))
-	default:
-		err = t.Type(ctx, pasteHeader, append(feed.cursor.Unanswered, delivery.Line)...)
-		feed.cursor.Unanswered = nil
-	}
-	if err != nil {
-		return err
-	}
-	return feed.taken(delivery)
 }
 
 // executeOnTerminal is the rest of execute, for a program with a typist. The terminal's transcript
@@ -78,7 +34,7 @@ func (w *watcher) executeOnTerminal(ctx context.Context, p program, s *streams, 
 	transcript := s.theirs[1]
 	process, t, err := startOnTerminal(box, command, terminal.Config{
 		AwaitIdle: w.grant.Run.Process.TerminalReady == "status", Secrets: w.secrets.Load(), Transcript: transcript,
-		KeyRefused: func() bool { return w.troubleSince(time.Time{}) != "" },
+		KeyRefused: func() bool { return w.troubleSince(time.Time{}).Words != "" },
 	})
 	if err != nil {
 		return protocol.Ended{}, err
@@ -88,12 +44,14 @@ func (w *watcher) executeOnTerminal(ctx context.Context, p program, s *streams, 
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	s.busy.Go(func() { w.watchTrouble(ctx) })
+	if !w.grant.Run.Process.HasTurns() {
+		s.busy.Go(func() { w.watchTrouble(ctx) })
+	}
 	s.busy.Go(func() { w.watchStatus(ctx, t) })
 	s.busy.Go(func() { w.watchScreens(ctx, t) })
 	s.busy.Go(func() {
 		defer transcript.Close()
-		if err := p.typist(ctx, t); err != nil && !errors.Is(err, terminal.ErrEnded) {
+		if err := p.typist(ctx, t, box); err != nil && !errors.Is(err, terminal.ErrEnded) {
 			cancel(err)
 		}
 		<-ctx.Done()

@@ -69,6 +69,7 @@ type watcher struct {
 
 	progress *teller
 	gateNews chan struct{}              // holds a token while the gate has news for watchTrouble
+	inForce  map[string]string          // the secrets that the gate has, by name
 	known    []string                   // every value that a secret of the run has had
 	secrets  atomic.Pointer[redact.Set] // of those
 }
@@ -284,11 +285,7 @@ func (w *watcher) work(ctx context.Context) (err error) {
 	case run.Process.Session:
 		return w.converse(ctx)
 	}
-	ended, err := w.runOnce(ctx)
-	if err != nil {
-		return err
-	}
-	return ending(ended)
+	return w.runOnce(ctx)
 }
 
 // tellOfLoss tells the thread if the workspace that the run had is gone.

@@ -68,11 +68,11 @@ func TestReplyFitsAPost(t *testing.T) {
 		"long":     bytes.Repeat([]byte("€"), protocol.MaxPost),
 		"swelling": bytes.Repeat([]byte{0xff}, protocol.MaxPost/2),
 	} {
-		var r reply
+		r := newReply(nil)
 		if n, err := r.Write(printed); n != len(printed) || err != nil {
 			t.Fatal(n, err)
 		}
-		if text := r.text(); len(text) > protocol.MaxPost || !utf8.ValidString(text) || !strings.Contains(text, "[Cut here") {
+		if text := r.take(); len(text) > protocol.MaxPost || !utf8.ValidString(text) || !strings.Contains(text, "[Cut here") {
 			t.Errorf("a %s reply has %d bytes, and ends %q", name, len(text), text[len(text)-80:])
 		}
 	}

@@ -24,7 +24,7 @@ type consoleView struct {
 	}
 	CardsFault error
 	Working    int
-	Needs      int // how many things wait on the visitor
+	Needs      int // how many questions wait on the visitor
 }
 
 // Fresh reports whether the project has seen no work yet.
@@ -51,9 +51,10 @@ func (p *page) console() (view, error) {
 	v.ToConfirm = slices.DeleteFunc(v.ToConfirm, func(q talk.Question) bool {
 		return slices.ContainsFunc(v.Waiting, func(w talk.Question) bool { return w.Hash == q.Hash })
 	})
+	v.Needs = len(v.Waiting) + len(v.ToConfirm)
 	title := "Console"
-	if v.Needs = len(v.Waiting) + len(v.ToConfirm); v.Needs > 0 {
-		title = fmt.Sprintf("Console (%d)", v.Needs)
+	if all := v.Needs + len(v.Stuck()); all > 0 {
+		title = fmt.Sprintf("Console (%d)", all)
 	}
 	return view{Template: "console", Title: title, Section: "console", Follows: true, Data: v}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"ocx/internal/attention"
 	"ocx/internal/protocol"
 	"ocx/internal/tools/runs"
 )
@@ -86,7 +87,12 @@ func standing(s runs.RunStatus) badge {
 	if s.State == protocol.Over && s.Ended != nil {
 		return outcome(*s.Ended)
 	}
-	word := cmp.Or(string(s.Activity), string(s.State))
+	word := s.Word()
+	if s.Need == attention.Stuck {
+		return badge{"bad", word}
+	} else if s.Standing() != "" {
+		return badge{"warn", word}
+	}
 	tone := map[string]string{"working": "busy", "idle": "good", "blocked": "warn", "silent": "warn"}[word]
 	return badge{cmp.Or(tone, "calm"), word}
 }

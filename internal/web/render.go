@@ -21,7 +21,7 @@ var files embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"short": protocol.Short, "title": record.Title, "age": tool.Age, "join": strings.Join, "hasPrefix": strings.HasPrefix,
+		"short": protocol.Short, "title": record.Title, "age": tool.Age, "join": strings.Join, "hasPrefix": strings.HasPrefix, "fields": strings.Fields,
 		"sentence": sentence, "count": count, "plural": plural, "seconds": seconds, "tokens": spent, "visible": visible,
 		"standing": standing, "hue": hue, "initial": initial, "lines": diffLines, "groups": groups,
 	}).ParseFS(files, "templates/*.html"))

@@ -9,10 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"ocx/internal/attention"
 	"ocx/internal/fleet"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/tool"
+	"ocx/internal/tools/talk"
 )
 
 // Roster says how the bots are.
@@ -50,6 +52,7 @@ type BotStatus struct {
 
 // SessionStatus is how one session is. A temporary one follows its maker, and has a role.
 type SessionStatus struct {
+	attention.Attention
 	Name     string            `json:"name"`
 	Role     string            `json:"role,omitempty"`
 	Duty     string            `json:"duty" doc:"the start of it"`
@@ -70,6 +73,10 @@ type SessionStatus struct {
 
 func roster(ctx context.Context, call *tool.Call, in rosterInput) (rosterResult, error) {
 	r, result := record.Of(call), rosterResult{Bots: []BotStatus{}, One: in.Bot != ""}
+	outlook, err := r.Outlook(ctx)
+	if err != nil {
+		return result, err
+	}
 	names, err := fleet.Names(ctx, r)
 	if result.One {
 		names = []string{in.Bot}
@@ -83,7 +90,7 @@ func roster(ctx context.Context, call *tool.Call, in rosterInput) (rosterResult,
 		case b.Retired && !result.One:
 			continue
 		case err == nil:
-			status, err = botStatus(ctx, call, b)
+			status, err = botStatus(ctx, call, outlook, b)
 		}
 		if err != nil {
 			return result, err
@@ -93,7 +100,7 @@ func roster(ctx context.Context, call *tool.Call, in rosterInput) (rosterResult,
 	return result, err
 }
 
-func botStatus(ctx context.Context, call *tool.Call, b fleet.Bot) (BotStatus, error) {
+func botStatus(ctx context.Context, call *tool.Call, outlook record.Outlook, b fleet.Bot) (BotStatus, error) {
 	r := record.Of(call)
 	status := BotStatus{
 		Name: b.Name, Charter: b.Charter, Harness: b.Harness, Approval: b.Approval, Rules: b.Rules, Skills: b.Skills,
@@ -110,7 +117,7 @@ func botStatus(ctx context.Context, call *tool.Call, b fleet.Bot) (BotStatus, er
 		}
 		family := []SessionStatus{own}
 		if found {
-			family, err = own.family(ctx, call, run)
+			family, err = own.family(ctx, call, outlook, run)
 		}
 		if err != nil {
 			return status, err
@@ -124,7 +131,7 @@ func botStatus(ctx context.Context, call *tool.Call, b fleet.Bot) (BotStatus, er
 }
 
 // family returns s as its run stands, and then the temporary sessions under it.
-func (s SessionStatus) family(ctx context.Context, call *tool.Call, run record.Run) ([]SessionStatus, error) {
+func (s SessionStatus) family(ctx context.Context, call *tool.Call, outlook record.Outlook, run record.Run) ([]SessionStatus, error) {
 	r := record.Of(call)
 	s.Run, s.Node, s.URL, s.Since = run.Hash, run.Node, run.Place.URL(call.URL), run.State.Since
 	if run.State.Phase != protocol.Over {
@@ -136,6 +143,13 @@ func (s SessionStatus) family(ctx context.Context, call *tool.Call, run record.R
 			s.Activity, s.Since = progress.Activity, progress.Since
 		}
 	}
+	need, err := outlook.Attention(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	if call.Caller.Has("2") { // The reasons are the thread's, and the roster takes only the right to read the wiki.
+		s.Attention = need
+	}
 	mail, mailErr := r.Mail(ctx, run)
 	tokens, tokensErr := spent(ctx, r, run.Seat.Name)
 	temps, err := fleet.Temps(ctx, r, run.Hash)
@@ -144,7 +158,7 @@ func (s SessionStatus) family(ctx context.Context, call *tool.Call, run record.R
 	for _, temp := range temps {
 		_, name, _ := strings.Cut(temp.Seat.Name, "/")
 		levels := temp.Levels["approval"]
-		under, err := SessionStatus{Name: name, Role: temp.Seat.Role, Duty: temp.Title, Approval: levels[len(levels)-1]}.family(ctx, call, temp)
+		under, err := SessionStatus{Name: name, Role: temp.Seat.Role, Duty: temp.Title, Approval: levels[len(levels)-1]}.family(ctx, call, outlook, temp)
 		if family = append(family, under...); err != nil {
 			return nil, err
 		}
@@ -189,6 +203,9 @@ func (r rosterResult) Show(p *tool.Page) {
 		if b.Fault != "" {
 			p.Bad("%s", b.Fault)
 		}
+		for _, s := range b.Sessions {
+			talk.ShowAttention(p, b.Name+"/"+s.Name, s.Attention)
+		}
 		if slices.ContainsFunc(b.Sessions, func(s SessionStatus) bool { return s.Stale }) {
 			p.Next("ocx restart "+b.Name, "it runs on older settings or rules")
 		}
@@ -210,7 +227,7 @@ func (b BotStatus) show(p *tool.Page) {
 }
 
 func (s SessionStatus) row(bot string) []string {
-	state, age := cmp.Or(string(s.Activity), s.State), ""
+	state, age := cmp.Or(s.Standing(), string(s.Activity), s.State), ""
 	if s.Mail > 0 {
 		state += fmt.Sprintf("; %d waiting", s.Mail)
 	}

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"ocx/internal/fleet"
+	"ocx/internal/protocol"
 	"ocx/internal/tool"
 )
 
@@ -80,7 +81,7 @@ func changeSession(ctx context.Context, call *tool.Call, in sessionInput) (chang
 
 var sessionClear = tool.Define(tool.Spec{
 	Name: "session_clear", Group: group, Needs: anyBot, Changes: true,
-	Doc: "Give a session a new conversation, and its duty again. Its thread, mail, home and memory stay. A session that clears itself finishes its turn first.",
+	Doc: "Give a session a new conversation, and its objective again. Its thread stays, and so do a run's files and a bot's mail, home and memory. A session that clears itself finishes its turn first.",
 }, clearSession)
 
 // whichSession is the input of a tool that tends one.
@@ -92,18 +93,47 @@ type whichSession struct {
 func (in whichSession) seat() string { return in.Bot + "/" + in.Name }
 
 type clearInput struct {
-	whichSession
-	Run string `json:"run,omitempty" doc:"clear only this run, unless it has been replaced; so the call is safe to repeat. A session that clears itself means its own"`
+	anySession
+	Run string `json:"run,omitempty" doc:"of a bot: clear only this run, unless it has been replaced; so the call is safe to repeat. A session that clears itself means its own"`
 }
 
-func clearSession(ctx context.Context, call *tool.Call, in clearInput) (changed, error) {
+type clearResult struct {
+	changed
+	order
+	Cleared bool `json:"cleared,omitempty" doc:"of a run, at a command line: its node has confirmed it"`
+}
+
+func clearSession(ctx context.Context, call *tool.Call, in clearInput) (clearResult, error) {
+	if in.Name == "" {
+		given, err := give(ctx, call, in.anySession, protocol.Clear)
+		return clearResult{order: given}, err
+	}
+	outcome, err := clearBot(ctx, call, whichSession(in.anySession), in.Run)
+	return clearResult{changed: outcome}, err
+}
+
+func (r *clearResult) Follow(ctx context.Context, call *tool.Call, remote tool.Remote, _ clearInput) (err error) {
+	r.Cleared, err = r.await(ctx, call, remote, protocol.Clear)
+	return err
+}
+
+func (r clearResult) Show(p *tool.Page) {
+	if r.Run == "" {
+		r.changed.Show(p)
+		return
+	}
+	r.show(p, protocol.Clear, r.Cleared)
+}
+
+// clearBot replaces a session's run, so that a bot's page alone says which conversation it has.
+func clearBot(ctx context.Context, call *tool.Call, in whichSession, run string) (changed, error) {
 	if err := fleet.MayTend(ctx, call, in.Bot); err != nil {
 		return changed{}, err
 	}
 	if own, err := seated(ctx, call); err == nil && own.Seat.Name == in.seat() {
-		in.Run = cmp.Or(in.Run, own.Hash)
+		run = cmp.Or(run, own.Hash)
 	}
-	only, err := runOf(ctx, call, in.seat(), in.Run)
+	only, err := runOf(ctx, call, in.seat(), run)
 	if err != nil {
 		return changed{}, err
 	}

@@ -7,15 +7,16 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"time"
 
+	"ocx/internal/attention"
 	"ocx/internal/authority"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
 	"ocx/internal/tool"
 	"ocx/internal/tools/runs"
+	"ocx/internal/tools/talk"
 )
 
 const group = "Talk"
@@ -23,7 +24,7 @@ const group = "Talk"
 // Console says what needs a person.
 var Console = tool.Define(tool.Spec{
 	Name: "console", Group: group, Needs: "2r",
-	Doc: "Show what needs you, with the command for each choice. Questions come first, then open runs, your runs that ended badly in the last day, and check-ins to audit.",
+	Doc: "Show what needs you, with the command for each choice. Runs that are stuck come first, then questions, open runs, your runs that ended badly in the last day, and check-ins to audit.",
 }, console)
 
 const (
@@ -93,6 +94,16 @@ func badEnds(ctx context.Context, call *tool.Call, user string) ([]BadEnd, error
 	return ends, err
 }
 
+// Stuck returns the open runs that cannot go on without a person.
+func (r Result) Stuck() (stuck []runs.RunStatus) {
+	for _, s := range r.Runs {
+		if s.Need == attention.Stuck {
+			stuck = append(stuck, s)
+		}
+	}
+	return stuck
+}
+
 // Show puts the console on a page.
 func (r Result) Show(p *tool.Page) {
 	if r.empty() && len(r.Runs)+len(r.EndedBadly)+r.Unaudited == 0 {
@@ -101,6 +112,10 @@ func (r Result) Show(p *tool.Page) {
 		p.Next("ocx create 'echo hello' --pattern run/shell --wait", "send a first run")
 		p.Next("ocx patterns", "see the agents that you can send")
 		return
+	}
+	for _, s := range r.Stuck() {
+		p.Heading("Stuck: %s", s.Objective)
+		talk.ShowAttention(p, "Run "+protocol.Short(s.Run), s.Attention)
 	}
 	r.Lists.Show(p)
 	r.showRuns(p)
@@ -114,10 +129,15 @@ func (r Result) showRuns(p *tool.Page) {
 	}
 	var rows [][]string
 	for _, s := range r.Runs {
-		rows = append(rows, []string{protocol.Short(s.Run), cmp.Or(string(s.Activity), string(s.State)), tool.Age(s.Since), s.Sender, s.Node, s.Objective})
+		rows = append(rows, []string{protocol.Short(s.Run), s.Word(), tool.Age(s.Since), s.Sender, s.Node, s.Objective})
 	}
 	p.Heading("Open runs")
 	p.Table([]string{"run", "state", "for", "sender", "node", "objective"}, rows)
+	for _, s := range r.Runs {
+		if !s.Until.IsZero() {
+			talk.ShowAttention(p, "Run "+protocol.Short(s.Run), s.Attention)
+		}
+	}
 }
 
 func (r Result) showBadEnds(p *tool.Page) {

@@ -35,7 +35,7 @@ type Bounds struct {
 	Limits  []string `json:"limits"`
 }
 
-func detailsOf(ctx context.Context, call *tool.Call, caller authority.Sender, run record.Run) (*Details, error) {
+func detailsOf(ctx context.Context, call *tool.Call, caller authority.Sender, outlook record.Outlook, run record.Run) (*Details, error) {
 	r := record.Of(call)
 	d := &Details{
 		Sent: run.Sent, Thread: run.Place.URL(call.URL), Session: run.Session, Parent: run.Sender.Run,
@@ -60,6 +60,9 @@ func detailsOf(ctx context.Context, call *tool.Call, caller authority.Sender, ru
 		}
 		s, err := statusOf(ctx, r, child)
 		if err != nil {
+			return nil, err
+		}
+		if s.Attention, err = outlook.Attention(ctx, child); err != nil {
 			return nil, err
 		}
 		s.URL, s.Output = protocol.RunURL(call.URL, child.Hash), nil
@@ -103,6 +106,7 @@ func boundsOf(spec protocol.Run, user string) *Bounds {
 	l := spec.Limits
 	limits.add(spec.Wall() > 0, "It is ended after %s.", protocol.Duration(spec.Wall()))
 	limits.add(spec.Wall() == 0, "It may run for ever.")
+	limits.add(l.Stall > 0, "A turn in which nothing happens for %s is ended, and tried once more.", l.Stall)
 	limits.add(l.Tokens > 0, "It may spend %s tokens.", grouped(l.Tokens))
 	limits.add(l.TokensPerDay > 0, "It may spend %s tokens a day.", grouped(l.TokensPerDay))
 	limits.add(l.Memory > 0, "It may use %s of memory.", l.Memory)

@@ -11,7 +11,7 @@ import (
 // Resume lets a paused run go on.
 var Resume = tool.Define(tool.Spec{
 	Name: "resume", Group: group, Needs: "aR", Changes: true,
-	Doc: "Let a paused run go on, in the same workspace. A session goes on from its last delivery.",
+	Doc: "Let a paused run go on, in the same workspace. A session goes on from its last delivery. One whose last turn failed takes it again now.",
 }, resume)
 
 type resumeInput struct {
@@ -26,11 +26,18 @@ type resumeResult struct {
 func resume(ctx context.Context, call *tool.Call, in resumeInput) (resumeResult, error) {
 	r := record.Of(call)
 	run, sender, err := stoppable(ctx, call, in.Run)
+	if err != nil {
+		return resumeResult{}, err
+	}
+	setBack, err := r.SetBack(ctx, run)
 	switch short := protocol.Short(run.Hash); {
 	case err != nil:
 		return resumeResult{}, err
 	case run.State.Phase == protocol.Over:
 		return resumeResult{}, tool.Errorf(tool.Conflict, "run %s is over", short).WithFix("ocx rerun %s", short)
+	case run.State.Phase == protocol.Running && setBack:
+		_, err = r.Order(ctx, call, run, protocol.Retry, protocol.Inline(sender.Login)+" asks run "+run.Hash+" to try again.")
+		return resumeResult{Run: run.Hash, URL: protocol.RunURL(call.URL, run.Hash)}, err
 	case run.State.Phase != protocol.Paused:
 		return resumeResult{}, tool.Errorf(tool.Conflict, "run %s is %s, not paused", short, run.State.Phase).WithFix("ocx status %s", short)
 	}

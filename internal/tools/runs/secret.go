@@ -41,6 +41,7 @@ type secretResult struct {
 	Removed  bool     `json:"removed,omitempty"`
 	Patterns []string `json:"patterns,omitempty" doc:"the patterns that use it"`
 	Accepted []string `json:"accepted,omitempty" doc:"with check: the services that took it"`
+	TakenUp  []string `json:"taken_up,omitempty" doc:"the runs that use it and whose last turn had failed; they try again now"`
 	Names    []string `json:"names" doc:"every secret that is kept"`
 }
 
@@ -76,6 +77,9 @@ func secret(ctx context.Context, call *tool.Call, in secretInput) (result secret
 		err = tool.Errorf(tool.Invalid, "%s goes into an HTTP header, so it must be one line; give the key alone", in.Name)
 	default:
 		err = call.Change("keep the secret "+in.Name, func() error { return r.Vault.SetSecret(ctx, in.Name, value) })
+		if err == nil {
+			result.TakenUp, err = takeUp(ctx, call, in.Name)
+		}
 	}
 	if err != nil {
 		return result, err
@@ -83,6 +87,20 @@ func secret(ctx context.Context, call *tool.Call, in secretInput) (result secret
 	names, err := r.Vault.SecretNames(ctx)
 	result.Names = append([]string{}, names...)
 	return result, err
+}
+
+// takeUp has each run that a secret may have stopped try again.
+func takeUp(ctx context.Context, call *tool.Call, secret string) (runs []string, err error) {
+	r := record.Of(call)
+	stopped, err := r.StoppedOn(ctx, secret)
+	for _, run := range stopped {
+		words := fmt.Sprintf("%s has set the secret %s, so run %s tries again.", protocol.Inline(call.Caller.Login), protocol.Inline(secret), run.Hash)
+		if _, err := r.Order(ctx, call, run, protocol.Retry, words); err != nil {
+			return runs, err
+		}
+		runs = append(runs, run.Hash)
+	}
+	return runs, err
 }
 
 // uses is where the project's patterns put one secret.
@@ -102,8 +120,8 @@ func usesOf(ctx context.Context, r *record.Record, secret string) (uses, error) 
 				u.patterns = append(u.patterns, name)
 			}
 			for _, s := range spec.Process.Services {
-				only := protocol.Layers{Process: protocol.Process{Services: map[string]protocol.Service{"": s}}}
-				if s.URL = spec.Values().Fill(s.URL); slices.Contains(only.Secrets(), secret) && u.services[s.URL].Check == "" {
+				s.URL = spec.Values().Fill(s.URL)
+				if slices.Contains(s.Secrets(), secret) && u.services[s.URL].Check == "" {
 					u.services[s.URL] = s
 				}
 			}
@@ -167,6 +185,11 @@ func (r secretResult) Show(p *tool.Page) {
 		p.Good("Forgot the secret %s. Runs that have it keep it until they end.", r.Name)
 	case r.Accepted != nil:
 		p.Good("%s took the secret %s.", strings.Join(r.Accepted, " and "), r.Name)
+	case len(r.TakenUp) > 0:
+		p.Good("Kept the secret %s.", r.Name)
+		for _, run := range r.TakenUp {
+			p.Line("Run %s tries again.", protocol.Short(run))
+		}
 	case len(r.Patterns) == 0:
 		p.Good("Kept the secret %s.", r.Name)
 		p.Note("No pattern of the project uses it yet. One would write $$secret:%s$$.", r.Name)

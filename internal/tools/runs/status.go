@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"ocx/internal/attention"
 	"ocx/internal/authority"
 	"ocx/internal/pool"
 	"ocx/internal/protocol"
@@ -41,6 +42,7 @@ type statusResult struct {
 
 // RunStatus is where one run stands.
 type RunStatus struct {
+	attention.Attention
 	Run          string            `json:"run"`
 	State        protocol.Phase    `json:"state" doc:"waiting, running, paused or over"`
 	Activity     protocol.Activity `json:"activity,omitempty" doc:"while it runs: working, idle, blocked, or silent if its machine has been quiet for 90 seconds; while it waits: queued, if a scheduler has it"`
@@ -87,12 +89,12 @@ func status(ctx context.Context, call *tool.Call, in statusInput) (statusResult,
 		return statusResult{}, err
 	}
 	result := statusResult{Login: caller.Login, URL: call.URL, One: in.Run != "", Runs: []RunStatus{}, Nodes: []pool.Machine{}}
-	placement, err := r.Placement(ctx)
+	outlook, err := r.Outlook(ctx)
 	if err != nil {
 		return result, err
 	}
 	if caller.Login != "" && caller.Run == "" {
-		result.Nodes = placement.Machines
+		result.Nodes = outlook.Machines
 	}
 	for _, run := range runs {
 		if authority.MayRead(caller, run.Place.Ticket) != nil {
@@ -102,11 +104,14 @@ func status(ctx context.Context, call *tool.Call, in statusInput) (statusResult,
 		if err != nil {
 			return result, err
 		}
-		s.place(placement, run)
+		s.place(outlook.Placement, run)
+		if s.Attention, err = outlook.Attention(ctx, run); err != nil {
+			return result, err
+		}
 		s.Log = result.One && s.Ended != nil && authority.MayReadLog(caller, run.Place.Ticket, run.Verdict) == nil && r.HasLog(run)
 		if s.URL = protocol.RunURL(call.URL, run.Hash); !result.One {
 			s.Output = nil
-		} else if result.Details, err = detailsOf(ctx, call, caller, run); err != nil {
+		} else if result.Details, err = detailsOf(ctx, call, caller, outlook, run); err != nil {
 			return result, err
 		}
 		result.Runs = append(result.Runs, s)
@@ -176,21 +181,29 @@ func (r statusResult) Show(p *tool.Page) {
 	default:
 		var rows [][]string
 		for _, s := range r.Runs {
-			rows = append(rows, []string{protocol.Short(s.Run), s.standing(), tool.Age(s.Since), s.Node, s.lastGiven(), s.Objective})
+			rows = append(rows, []string{protocol.Short(s.Run), s.Word(), tool.Age(s.Since), s.Node, s.lastGiven(), s.Objective})
 		}
 		p.Table([]string{"run", "state", "for", "node", "last given", "objective"}, rows)
 		r.showWaits(p)
+		for _, s := range r.Runs {
+			s.showAttention(p)
+		}
 	}
 	if !r.One {
 		showNodes(p, r.Nodes)
 	}
 }
 
-func (s RunStatus) standing() string {
+// Word says where the run stands, for a list.
+func (s RunStatus) Word() string {
 	if s.Ended != nil && s.State == protocol.Over {
 		return s.Ended.Summary()
 	}
-	return cmp.Or(string(s.Activity), string(s.State))
+	return cmp.Or(s.Standing(), string(s.Activity), string(s.State))
+}
+
+func (s RunStatus) showAttention(p *tool.Page) {
+	talk.ShowAttention(p, "Run "+protocol.Short(s.Run), s.Attention)
 }
 
 func (s RunStatus) lastGiven() string {
@@ -208,7 +221,7 @@ func (s RunStatus) lastGiven() string {
 
 func (s RunStatus) show(p *tool.Page) {
 	for _, f := range [][2]string{
-		{"run", s.Run}, {"objective", s.Objective}, {"state", s.standing() + ", for " + tool.Age(s.Since)},
+		{"run", s.Run}, {"objective", s.Objective}, {"state", s.Word() + ", for " + tool.Age(s.Since)},
 		{"pattern", s.Pattern}, {"sender", s.Sender}, {"node", s.Node}, {"acts as", s.ProcessUser},
 		{"hears", s.Hears}, {"last given", s.lastGiven()},
 	} {
@@ -225,6 +238,7 @@ func (s RunStatus) show(p *tool.Page) {
 		p.Field("detail", s.Detail)
 	}
 	p.Link(s.URL)
+	s.showAttention(p)
 	if s.Log {
 		p.Next("ocx logs "+protocol.Short(s.Run), "read its whole log")
 	}
@@ -234,7 +248,7 @@ func (s RunStatus) show(p *tool.Page) {
 	if s.Activity == protocol.Silent {
 		p.Next("ocx stop --abandon "+protocol.Short(s.Run), "give it up, if its machine is not coming back")
 	}
-	if s.State == protocol.Paused {
+	if s.State == protocol.Paused && s.Need != attention.Stuck {
 		p.Next("ocx resume "+protocol.Short(s.Run), "let it go on")
 	}
 }

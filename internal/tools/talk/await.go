@@ -52,6 +52,8 @@ func Await(ctx context.Context, call *tool.Call, remote tool.Remote, after strin
 				out := protocol.OutputIn(words)
 				answer.Ended, answer.Output = m.Ended, &out
 				return answer, nil
+			case m.Trouble != nil && p.Party == authority.Node && slices.Contains(runs, p.Re) && (m.Trouble.Passing() || !replies):
+				call.Progress("%s", words) // The run is not over, and has yet to answer.
 			case slices.Contains(runs, p.Run) && (p.Kind == "" || p.Kind == protocol.KindQuestion), p.Party == authority.Node && p.Kind == "" && slices.Contains(runs, p.ReplyTo):
 				if answer.Reply = &p; replies {
 					return answer, nil

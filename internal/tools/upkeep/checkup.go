@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"ocx/internal/attention"
 	"ocx/internal/authority"
 	"ocx/internal/pool"
 	"ocx/internal/protocol"
@@ -23,7 +24,7 @@ const makeRoom = "delete files there, or stop runs and remove their workspaces"
 // Checkup is the server's part of `health`.
 var Checkup = tool.Define(tool.Spec{
 	Name: "checkup", Group: group,
-	Doc: "Have the server look for lost letters, for machines that are quiet, full or of another release, and for the runs that wait on them. ocx health calls this.",
+	Doc: "Have the server look for lost letters, for machines that are quiet, full or of another release, and for runs that are stuck. ocx health calls this.",
 }, checkup)
 
 // A Finding is something wrong, and how to mend it.
@@ -56,24 +57,24 @@ func checkup(ctx context.Context, call *tool.Call, _ struct{}) (Report, error) {
 			report.Findings = append(report.Findings, lostLetter(l, "REPOSITORY"))
 		}
 	}
-	placement, err := r.Placement(ctx)
+	outlook, err := r.Outlook(ctx)
 	if err != nil {
 		return report, err
 	}
-	for _, m := range placement.Machines {
+	for _, m := range outlook.Machines {
 		if call.Caller.Has("2r") {
 			report.Findings = append(report.Findings, troubles(m, report.Release)...)
 		}
 	}
-	if r.Reserve.Full() && admin && !slices.ContainsFunc(placement.Machines, fullHere) {
+	if r.Reserve.Full() && admin && !slices.ContainsFunc(outlook.Machines, fullHere) {
 		disk := protocol.Disk{Free: r.Reserve.Free(), FewInodes: r.Reserve.FewInodes()}
 		report.Findings = append(report.Findings, FullDisk("the server's", disk, "on the server"))
 	}
-	stranded, err := strandedRuns(ctx, call, placement)
+	stuck, err := stuckRuns(ctx, call, outlook)
 	if err != nil {
 		return report, err
 	}
-	report.Findings = append(report.Findings, stranded...)
+	report.Findings = append(report.Findings, stuck...)
 	restored, err := r.Vault.Restored(ctx)
 	if restored.Unasked && admin {
 		report.Findings = append(report.Findings, Finding{
@@ -99,8 +100,8 @@ func FullDisk(whose string, disk protocol.Disk, where string) Finding {
 	}
 }
 
-// strandedRuns returns one finding for each cause that keeps runs waiting for a machine.
-func strandedRuns(ctx context.Context, call *tool.Call, placement record.Placement) ([]Finding, error) {
+// stuckRuns returns one finding for each cause that keeps runs from going on.
+func stuckRuns(ctx context.Context, call *tool.Call, outlook record.Outlook) ([]Finding, error) {
 	r, caller, err := record.For(ctx, call)
 	if err != nil {
 		return nil, err
@@ -112,8 +113,11 @@ func strandedRuns(ctx context.Context, call *tool.Call, placement record.Placeme
 	var firsts []record.Obstacle
 	others := map[string]int{} // by the fix that they share
 	for _, run := range open {
-		obstacle, stranded := placement.Stranded(run)
-		if !stranded || authority.MayRead(caller, run.Place.Ticket) != nil {
+		obstacle, stuck, err := obstacleOf(ctx, outlook, run)
+		if err != nil {
+			return nil, err
+		}
+		if !stuck || authority.MayRead(caller, run.Place.Ticket) != nil {
 			continue
 		}
 		if slices.ContainsFunc(firsts, func(first record.Obstacle) bool { return first.Fix == obstacle.Fix }) {
@@ -131,6 +135,19 @@ func strandedRuns(ctx context.Context, call *tool.Call, placement record.Placeme
 		found = append(found, Finding{subject + " " + first.Why, first.Fix})
 	}
 	return found, nil
+}
+
+// obstacleOf also counts an idle session that has no machine, since its next post would wait. Any other
+// trouble of a bot's is for the fleet's part of `health` to tell.
+func obstacleOf(ctx context.Context, outlook record.Outlook, run record.Run) (record.Obstacle, bool, error) {
+	if obstacle, stranded := outlook.Stranded(run); stranded {
+		return obstacle, true, nil
+	}
+	if run.Seat.Name != "" && run.Seat.Role == "" {
+		return record.Obstacle{}, false, nil
+	}
+	a, err := outlook.Attention(ctx, run)
+	return record.Obstacle{Run: run.Hash, Why: a.Words(), Fix: a.Fix}, a.Need == attention.Stuck, err
 }
 
 func lostLetter(l record.LostLetter, repository string) Finding {
