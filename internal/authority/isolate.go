@@ -31,6 +31,7 @@ func isolable(run protocol.Run) error {
 	}
 	allowed := protocol.Layers{
 		Parameters: run.Parameters, Senders: run.Senders, Environment: run.Environment, Workspace: run.Workspace, Limits: run.Limits,
+		EnvironmentOptional: run.EnvironmentOptional,
 		Sandbox: &protocol.Sandbox{
 			UID: s.UID, GID: s.GID, Proc: s.Proc, Dev: s.Dev, Tmp: s.Tmp, CreatedFiles: s.CreatedFiles, WorkspaceAt: s.WorkspaceAt,
 			IsolateTerminal: s.IsolateTerminal, EndsWithParent: s.EndsWithParent, ReadWrite: s.ReadWrite,

@@ -50,6 +50,9 @@ func (l Layers) askedTooLate(merged Layers) string {
 	if l.Environment != merged.Environment {
 		return "environment"
 	}
+	if l.EnvironmentOptional != merged.EnvironmentOptional {
+		return "environment_optional"
+	}
 	for name, s := range l.Process.Services {
 		was := merged.Process.Services[name]
 		// A service that is given another URL has nothing left of the environment's.

@@ -152,9 +152,20 @@ func (l Layers) Merge(e Environment) Layers {
 		}
 	}
 	if e.Setup != "" {
-		l.Workspace = append(l.Workspace, Step{Step: StepCommand, Command: []string{"/bin/sh", "-c", "--", e.Setup}})
+		l.Workspace = append(l.Workspace, Step{Step: StepCommand, Command: l.setupCommand(e.Setup)})
 	}
 	return l
+}
+
+// trySetup runs its $0, and succeeds whatever that does. It leaves standard output to the run's program.
+const trySetup = `/bin/sh -c -- "$0" >&2 || echo "OCX: the environment's setup failed with status $?, and the run goes on without it. ` +
+	`An admin can mend it on the wiki page ` + EnvironmentPage + `." >&2`
+
+func (l Layers) setupCommand(setup string) []string {
+	if l.EnvironmentOptional {
+		return []string{"/bin/sh", "-c", trySetup, setup}
+	}
+	return []string{"/bin/sh", "-c", "--", setup}
 }
 
 func (s Sandbox) merge(e Environment) *Sandbox {

@@ -32,6 +32,8 @@ type Layers struct {
 	Sandbox     *Sandbox             `json:"sandbox,omitempty"`
 	Limits      Limits               `json:"limits,omitzero"`
 	Process     Process              `json:"process"`
+
+	EnvironmentOptional bool `json:"environment_optional,omitempty" doc:"go on if the environment's setup fails, and do without the environment if the run must be isolated"`
 }
 
 // The steps that make a workspace.

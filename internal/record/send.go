@@ -21,6 +21,16 @@ func (r *Record) MaySend(ctx context.Context, s authority.Sender, node string, s
 	return Refusal(err)
 }
 
+// Trusts reports whether a run that s sent to node now would be taken, and need not be isolated.
+func (r *Record) Trusts(ctx context.Context, s authority.Sender, node string, spec protocol.Run) (bool, error) {
+	in, err := r.view().sending(ctx, s, node, spec)
+	if err != nil {
+		return false, err
+	}
+	trust, refusal := authority.MaySend(s, spec, in)
+	return refusal == nil && trust != authority.Isolated, nil
+}
+
 // sending looks up what the rules need to know around a run.
 func (v view) sending(ctx context.Context, s authority.Sender, node string, spec protocol.Run) (authority.Sending, error) {
 	in := authority.Sending{Node: node}

@@ -40,6 +40,8 @@ func (in *createInput) Prepare(ctx context.Context, dir string) (err error) {
 type createResult struct {
 	sent
 	Unseen string `json:"unseen,omitempty" doc:"a warning about work in the caller's git working copy that the run will not see"`
+
+	WithoutEnvironment bool `json:"without_environment,omitempty" doc:"the run must be isolated, and so was not given the project's environment"`
 }
 
 func (r *createResult) Follow(ctx context.Context, call *tool.Call, remote tool.Remote, in createInput) error {
@@ -47,6 +49,10 @@ func (r *createResult) Follow(ctx context.Context, call *tool.Call, remote tool.
 		if r.Unseen = unseenWork(ctx, call, remote); r.Unseen != "" {
 			call.Progress("%s", r.Unseen)
 		}
+	}
+	if r.WithoutEnvironment {
+		call.Progress("The run is isolated, so it does not get the project's environment. To get it, send the pattern unchanged, to a node that %s lists.",
+			protocol.EnvironmentPage)
 	}
 	return r.wait(ctx, call, remote, in.Wait)
 }
@@ -58,15 +64,44 @@ func create(ctx context.Context, call *tool.Call, in createInput) (createResult,
 		return createResult{}, err
 	}
 	d := dispatch{spec: spec, node: in.Login, clone: in.Clone}
+	if spec.EnvironmentOptional {
+		d.spec, err = in.specForSender(ctx, call, spec)
+		if err != nil {
+			return createResult{}, err
+		}
+	}
 	if err := in.address(ctx, r, &d); err != nil {
 		return createResult{}, err
 	}
 	result, err := d.send(ctx, call)
-	return createResult{sent: result}, err
+	return createResult{sent: result, WithoutEnvironment: protocol.Difference(spec.Layers, d.spec.Layers) != ""}, err
+}
+
+// specForSender returns full, unless its sender may send only an isolated run. Such a run may have no
+// cache, secret, host or program of the environment's, so it is made again without that.
+func (in createInput) specForSender(ctx context.Context, call *tool.Call, full protocol.Run) (protocol.Run, error) {
+	r, sender, err := record.For(ctx, call)
+	if err != nil {
+		return full, err
+	}
+	node, err := chooseNode(ctx, r, in.Login)
+	if err != nil {
+		return full, err
+	}
+	trusted, err := r.Trusts(ctx, sender, node, full)
+	if err != nil || trusted {
+		return full, err
+	}
+	return in.specIn(ctx, r, func(context.Context) (protocol.Environment, error) { return protocol.Environment{}, nil })
 }
 
 // spec makes the body of the run.
 func (in createInput) spec(ctx context.Context, r *record.Record) (protocol.Run, error) {
+	return in.specIn(ctx, r, r.Environment)
+}
+
+// specIn is spec in a given environment.
+func (in createInput) specIn(ctx context.Context, r *record.Record, environment func(context.Context) (protocol.Environment, error)) (protocol.Run, error) {
 	spec := protocol.Run{Objective: in.Objective, Manual: in.Manual, With: map[string]string{}}
 	if strings.TrimSpace(in.Objective) == "" {
 		return spec, tool.Errorf(tool.Invalid, "the objective is empty; say what the run is for")
@@ -90,7 +125,7 @@ func (in createInput) spec(ctx context.Context, r *record.Record) (protocol.Run,
 	}
 	var environmentErr error
 	spec, err = spec.Compose(page, func() (e protocol.Environment, _ error) {
-		e, environmentErr = r.Environment(ctx)
+		e, environmentErr = environment(ctx)
 		return e, environmentErr
 	}, in.Set...)
 	if err != nil && environmentErr == nil {
