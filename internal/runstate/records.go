@@ -29,6 +29,7 @@ type Claim struct {
 	// Concluded says that the attempt's `ended` is in the outbox or on the record.
 	Concluded bool `json:"concluded,omitempty"`
 
+	Session    bool          `json:"session,omitempty"` // the server keeps no log of one
 	Keep       protocol.Keep `json:"keep,omitzero"`
 	StdoutFrom int64         `json:"stdout_from,omitempty"` // where the attempt begins in each log
 	StderrFrom int64         `json:"stderr_from,omitempty"`

@@ -7,7 +7,6 @@ import (
 
 	"ocx/internal/client"
 	"ocx/internal/protocol"
-	"ocx/internal/tool"
 )
 
 // WithLogs calls send, which sends a report, and gives the server any logs that go with that. They go
@@ -36,6 +35,9 @@ func (f Folder) sendLogs(ctx context.Context, server *client.Client, log *slog.L
 		log.Warn("cannot send the run's log", "why", err)
 		return false
 	}
+	if claim.Session {
+		return false
+	}
 	// A stream of which the record gets nothing is empty, or its pattern keeps it to the node.
 	if report.Output.Stdout != "" {
 		err = server.SendLog(ctx, report.Attempt, protocol.Stdout, f.Stdout().Whole(claim.StdoutFrom))
@@ -43,7 +45,7 @@ func (f Folder) sendLogs(ctx context.Context, server *client.Client, log *slog.L
 	if report.Output.Stderr != "" {
 		err = errors.Join(err, server.SendLog(ctx, report.Attempt, protocol.Stderr, f.Stderr().Whole(claim.StderrFrom)))
 	}
-	if err == nil || tool.KindOf(err) == tool.Refused { // as for a session
+	if err == nil {
 		return false
 	}
 	log.Warn("cannot send the run's log", "why", err)

@@ -161,6 +161,7 @@ func (w *watcher) takeRun(ctx context.Context) (err error) {
 		return fmt.Errorf("claiming run %s: %w", protocol.Short(w.Run), err)
 	}
 	w.claim.Granted, w.claim.Keep = true, w.grant.Run.Process.Keep
+	w.claim.Session = w.grant.Run.Process.Session
 	w.claim.StdoutFrom, w.claim.StderrFrom = w.Folder.Stdout().End(), w.Folder.Stderr().End()
 	w.started = make(chan struct{})
 	return nil
