@@ -46,9 +46,14 @@ func Answer(ctx context.Context, r *record.Record, s authority.Sender, cards []x
 	case !clones && !pulls:
 		return xfer.Encode(said), nil
 	}
-	reply, err := r.Repo.Pull(ctx, s.Login, slices.DeleteFunc(cards, func(c xfer.Card) bool { return !reads(c) }))
+	request := slices.DeleteFunc(cards, func(c xfer.Card) bool { return !reads(c) })
+	detour, err := planDetour(ctx, r, s.Run, request)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := r.Repo.Pull(ctx, s.Login, append(request, detour.ask...))
 	// An error card stops the client where it stands, so ours come last.
-	return append(append(reply, '\n'), xfer.Encode(said)...), err
+	return slices.Concat(reply, []byte("\n"), xfer.Encode(detour.tell), xfer.Encode(said)), err
 }
 
 func stop(why string) []byte { return xfer.Encode([]xfer.Card{xfer.Error(why)}) }

@@ -84,7 +84,11 @@ func (w *Workspace) fetch(ctx context.Context, path string) error {
 	}
 	node := w.Client.Credentials()
 	return w.persist(ctx, func() error {
-		return get(ctx, node.Server, node.Login, node.Password, path)
+		if err := get(ctx, node.Server, node.Login, node.Password, path); err != nil {
+			return err
+		}
+		get = fossil.Update
+		return w.pullPastPhantoms(ctx, path, func() error { return get(ctx, node.Server, node.Login, node.Password, path) })
 	}, func() error {
 		_, err := w.missing(ctx, nil)
 		return err
