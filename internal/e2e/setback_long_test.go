@@ -13,6 +13,7 @@ import (
 	"ocx/internal/modeltest"
 	"ocx/internal/ocxtest"
 	"ocx/internal/protocol"
+	"ocx/internal/record"
 )
 
 func TestAStatedResetOutlastsPostsAndAReboot(t *testing.T) {
@@ -102,4 +103,38 @@ func TestAStuckBotShowsEverywhere(t *testing.T) {
 			t.Errorf("%s does not say once why the bot is stuck:\n%s", command, text)
 		}
 	}
+}
+
+func TestOneLongProcessIsStuckOnARefusedKey(t *testing.T) {
+	t.Parallel()
+	c := upChat(t, `{}`)
+	c.failAll(http.StatusUnauthorized, "invalid key")
+	layers := c.once("process.session=true", "process.reply=null")
+	layers.Process.Command = []string{"sh", "-c", `while read -r line; do curl -s -d '{"messages":[]}' "$MODEL/v1/messages"; done`}
+	run := c.Send(layers)
+	ocxtest.Contains(t, c.until(run, "stuck").Fix, "ocx secret key")
+	c.hooks.await(t, "/admin", "is stuck")
+	c.model.Trouble(nil)
+	c.give("made-up-key-2", "secret", "key")
+	c.until(run, "working")
+	c.Do("post", run, "Again.")
+	ocxtest.WaitFor(t, "a call with the new key", func() bool { return c.lastRequest().Key() == "made-up-key-2" })
+}
+
+func TestARunWithNoMachineNotifiesOnce(t *testing.T) {
+	t.Parallel()
+	c := upChat(t, `{}`)
+	run := c.Send(c.Shell("true"), "--clone", strings.Repeat("a", 40))
+	ocxtest.Contains(t, c.until(run, "stuck").Why, "has not been seen")
+	// The server does this once a minute.
+	r, err := record.Open(t.Context(), c.Repository)
+	ocxtest.Must(t, err)
+	defer r.Close()
+	var suspects map[string]bool
+	for _, told := range []int{0, 1, 1} {
+		suspects, err = r.TellStranded(t.Context(), suspects)
+		ocxtest.Must(t, err)
+		c.saidTimes(run, "is stuck", told)
+	}
+	ocxtest.Contains(t, c.hooks.await(t, "/admin", "is stuck")[0], "ocx forget --machine")
 }

@@ -37,7 +37,10 @@ func (f *feed) obey(ctx context.Context, s speaker, d protocol.Delivery) error {
 	case protocol.Clear:
 		failure, err = f.clear(ctx, s, &f.cursor.Unanswered)
 	default:
-		return nil // There is no failure to retry.
+		// No turn has failed. One long process is no longer stuck, until its next call fails.
+		f.w.gate.ForgetTrouble()
+		f.w.gateChanged()
+		return nil
 	}
 	if err != nil {
 		return err

@@ -11,6 +11,8 @@ import (
 	"ocx/internal/protocol"
 	"ocx/internal/redact"
 	"ocx/internal/retry"
+	"ocx/internal/service"
+	"ocx/internal/tool"
 )
 
 // A failed model call is told in the thread once it has stood this long, since agents retry by
@@ -80,12 +82,40 @@ func (w *watcher) watchTrouble(ctx context.Context) {
 		}
 		if w.troubleSince(began).Words == "" {
 			told = false
+			if w.isOneLongProcess() {
+				w.progress.tellOfSetback(protocol.Trouble{})
+			}
 		} else if !told && retry.Sleep(ctx, patience) == nil {
-			if trouble := troubleWords(w.troubleSince(began)); trouble != "" {
-				told = w.reports.note(fmt.Sprintf("Run %s cannot go on for now: %s", w.Run, protocol.Inline(trouble))) == nil
+			if trouble := w.troubleSince(began); trouble.Words != "" {
+				told = w.tellOfTrouble(trouble) == nil
 			}
 		}
 	}
+}
+
+// isOneLongProcess reports whether the run is a session with no turns whose end could say that it is stuck.
+func (w *watcher) isOneLongProcess() bool {
+	return w.grant.Run.Process.Session && !w.grant.Run.Process.HasTurns()
+}
+
+func (w *watcher) tellOfTrouble(trouble gate.Trouble) error {
+	words := fmt.Sprintf("Run %s cannot go on for now: %s", w.Run, protocol.Inline(troubleWords(trouble)))
+	fix := w.keyFix(trouble)
+	if fix == "" || !w.isOneLongProcess() {
+		return w.reports.note(words)
+	}
+	stuck := protocol.Trouble{Why: troubleWords(trouble), Fix: fix}
+	w.progress.tellOfSetback(stuck)
+	return w.reports.trouble(words, stuck)
+}
+
+// keyFix returns the command that mends a refused key, or "" if the trouble is another, or the key is no secret.
+func (w *watcher) keyFix(trouble gate.Trouble) string {
+	secrets := w.grant.Run.Process.Services[trouble.Service].Secrets()
+	if trouble.Cause != service.BadKey || len(secrets) == 0 {
+		return ""
+	}
+	return "ocx secret " + tool.Quote(secrets[0]) + " < FILE"
 }
 
 // gateChanged passes on what the gate has counted and refused.

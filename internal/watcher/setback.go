@@ -12,7 +12,6 @@ import (
 	"ocx/internal/protocol"
 	"ocx/internal/runstate"
 	"ocx/internal/service"
-	"ocx/internal/tool"
 )
 
 const (
@@ -82,11 +81,9 @@ func (f *feed) fail(ctx context.Context, r result, lines []string) error {
 		} else {
 			trouble.Why = "its provider has been failing for a day; " + trouble.Why
 		}
-	case r.trouble.Cause == service.BadKey:
-		if secrets := process.Services[r.trouble.Service].Secrets(); len(secrets) > 0 && (process.Session || process.Retries()) {
-			trouble.Fix = "ocx secret " + tool.Quote(secrets[0]) + " < FILE"
-			return f.awaitKey(ctx, trouble)
-		}
+	case w.keyFix(r.trouble) != "" && (process.Session || process.Retries()):
+		trouble.Fix = w.keyFix(r.trouble)
+		return f.awaitKey(ctx, trouble)
 	case r.trouble.Cause == service.BadHistory && process.Clear == nil && process.Compact == nil && process.Session:
 		f.cursor.Unanswered = nil // Every later turn would be refused for their sake.
 		return f.stuck(trouble, w.couldNotAnswer(trouble)+"\n\nIt is not given this again. The session goes on.")
