@@ -51,12 +51,13 @@ func (s Site) openFossil(ctx context.Context, record runstate.Workspace) (*fossi
 	return &fossilBox{box, program, record.SeenAt, []string{"HOME=" + home, "FOSSIL_HOME=" + home, "USER=nobody"}}, nil
 }
 
-// fossilHome returns where Fossil keeps its own settings: not in HOME, which may be the checkout.
-func (s Site) fossilHome(record runstate.Workspace, tmp string) string {
+// fossilHome returns where Fossil keeps its own settings: not in HOME, which may be the checkout, and
+// not on disk, where each sandbox's first command would wait for the new file to be synced.
+func (s Site) fossilHome(record runstate.Workspace, dev string) string {
 	if record.Unconfined {
 		return string(s.Folder)
 	}
-	return cmp.Or(tmp, "/tmp")
+	return filepath.Join(cmp.Or(dev, "/dev"), "shm")
 }
 
 // run runs Fossil in a folder of the workspace, and returns all that it printed.

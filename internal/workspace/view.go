@@ -32,7 +32,7 @@ func (w *Workspace) View() (spec sandbox.Spec, env []string, err error) {
 
 	vars := map[string]string{
 		"HOME": w.record.SeenAt, "USER": w.grant.ProcessUser, "LOGNAME": w.grant.ProcessUser,
-		"LANG": "C.UTF-8", "PATH": systemPath, "FOSSIL_HOME": w.fossilHome(w.record, layer.Tmp),
+		"LANG": "C.UTF-8", "PATH": systemPath, "FOSSIL_HOME": w.fossilHome(w.record, layer.Dev),
 	}
 	w.addGPUVariables(vars)
 	for name, value := range run.Process.Env {
