@@ -22,4 +22,4 @@ issues:
   max-same-issues: 0
 run:
   allow-parallel-runners: true
-  build-tags: [agents, browser, long, mcpclient, netns, ollama, packages, proxy, slurm, soak, toolchains, week]
+  build-tags: [agents, browser, long, mcpclient, netns, ollama, packages, proxy, slurm, soak, toolchains, vm, week]
