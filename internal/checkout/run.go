@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -46,6 +47,10 @@ func (c *Checkout) execute(ctx context.Context, t Test, all io.Writer) (Outcome,
 	defer cancel()
 	var output tail
 	cmd := c.command(limited, t.Command[0], t.Command[1:]...)
+	if _, isSet := os.LookupEnv("CI"); !isSet {
+		// Without it, runners such as Vitest pass, and then watch for changes until the timeout.
+		cmd.Env = append(cmd.Environ(), "CI=true")
+	}
 	cmd.Stdout = io.MultiWriter(&output, all)
 	cmd.Stderr = cmd.Stdout
 	began := time.Now()

@@ -109,3 +109,19 @@ func TestNothingOutlivesATest(t *testing.T) {
 		pipe.Close()
 	}
 }
+
+func TestATestIsToldThatNobodyWatches(t *testing.T) {
+	c, _ := newCheckout(t, map[string]string{"a": "a"})
+	check := func(want string) {
+		t.Helper()
+		outcome, err := c.execute(t.Context(), script(`echo "$CI"`), io.Discard)
+		must(t, err)
+		if outcome.Output != want+"\n" {
+			t.Errorf("CI is %q, want %q", outcome.Output, want)
+		}
+	}
+	t.Setenv("CI", "false")
+	check("false")
+	must(t, os.Unsetenv("CI"))
+	check("true")
+}
