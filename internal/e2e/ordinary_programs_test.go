@@ -43,6 +43,16 @@ func TestChromiumDrawsText(t *testing.T) {
 		chromium --headless --dump-dom http://localhost:3000 | grep own`)))
 }
 
+func TestADebuggerStopsAProgram(t *testing.T) {
+	t.Parallel()
+	p := ocxtest.Up(t)
+	out := p.Output(p.Send(p.Shell(`gdb --batch -ex 'catch syscall write' -ex run -ex continue -ex continue --args /bin/echo done 2>&1`)))
+	ocxtest.Contains(t, out, "call to syscall write", "exited normally")
+	if strings.Contains(out, "not permitted") {
+		t.Errorf("the debugger was refused something:\n%s", out)
+	}
+}
+
 func TestOpenSSLMakesACertificate(t *testing.T) {
 	t.Parallel()
 	p := ocxtest.Up(t)

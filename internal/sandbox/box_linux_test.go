@@ -113,6 +113,9 @@ func play(role string) error {
 	switch role {
 	case "probe":
 		return Probe(context.Background(), hostUID)
+	case "keys":
+		countTestKey()
+		return nil
 	case "replaced":
 		path := must(os.Executable())
 		check(os.Remove(path))

@@ -66,7 +66,25 @@ func (l *layout) try(ctx context.Context, bwrap string, sized bool) (*Box, error
 	config.Names = l.Listen != 0 && !l.HostNetwork
 	cmd := exec.Command(bwrap, "--args", args, "--", initPath, config.String())
 	cmd.Env, cmd.ExtraFiles = []string{initProcs}, o.files
-	return launch(ctx, cmd, l.user, func() error { return staged.start(cmd) })
+	return launch(ctx, cmd, l.user, func() error {
+		return onDoomedThread(func() error { return l.start(cmd, staged) })
+	})
+}
+
+// start starts bwrap. It changes the calling thread for good, since that is how bwrap gets its keyring and its stage.
+func (l *layout) start(bwrap *exec.Cmd, staged stage) error {
+	if err := leaveKeyring(); err != nil {
+		return err
+	}
+	if staged.needed {
+		if err := staged.build(); err != nil {
+			return err
+		}
+	}
+	if err := bwrap.Start(); err != nil {
+		return fmt.Errorf("%w: cannot start bubblewrap: %w", ErrNoSandbox, err)
+	}
+	return nil
 }
 
 // options collects bwrap's options, and the files that they refer to.
@@ -93,6 +111,7 @@ func (o *options) pass(file *os.File, err error) string {
 func (l *layout) isolate(o *options) {
 	o.add("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 		"--uid", strconv.Itoa(l.UID), "--gid", strconv.Itoa(l.GID), "--new-session", "--as-pid-1", "--cap-drop", "ALL")
+	o.add("--seccomp", o.pass(l.filter()))
 	for _, capability := range l.Capabilities {
 		o.add("--cap-add", capability)
 	}

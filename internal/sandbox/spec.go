@@ -14,6 +14,7 @@
 //   - When the lifeline closes, however the holder ended, init kills all and exits.
 //   - When init has ended the kernel has emptied the box, and only then does
 //     [Box.Close] return. Nothing outside a box is signalled by a stored number.
+//   - A box has an empty keyring of its own, and package seccomp filters its system calls.
 //   - Neither paths nor environments pass through bwrap's command line, which
 //     any user of the host can read.
 //

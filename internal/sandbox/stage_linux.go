@@ -57,27 +57,8 @@ func reachable(path string) bool {
 	return true
 }
 
-// start starts cmd with the stage in view.
-func (s stage) start(cmd *exec.Cmd) error {
-	start := func() error {
-		if err := cmd.Start(); err != nil {
-			return fmt.Errorf("%w: cannot start bubblewrap: %w", ErrNoSandbox, err)
-		}
-		return nil
-	}
-	if !s.needed {
-		return start()
-	}
-	return onDoomedThread(func() error {
-		if err := s.build(); err != nil {
-			return err
-		}
-		return start()
-	})
-}
-
 // onDoomedThread calls do on a thread that ends with it, so that do may change
-// the thread's namespaces.
+// what the thread hands down to a child, such as its namespaces.
 func onDoomedThread(do func() error) error {
 	result := make(chan error)
 	go func() {

@@ -1,2 +1,2 @@
-scripts/need javac:default-jdk-headless mvn:maven chromium openssl
+scripts/need javac:default-jdk-headless mvn:maven chromium gdb openssl
 tagged toolchains
