@@ -6,7 +6,8 @@
 //   - Tool calls go to the server, signed as the run.
 //   - Fossil's sync goes, unread, to the server's write door.
 //   - Calls to the run's services get their keys on the way out. On the way
-//     back they are metered, and the run's secrets are redacted.
+//     back they are metered, and the run's secrets are redacted. A model's
+//     provider is asked only for inference, and to reach only allowed hosts.
 //   - Proxy requests reach the hosts on the run's allow-list.
 //
 // All that comes from the sandbox is hostile. No header of the caller's reaches
@@ -53,6 +54,9 @@ type Config struct {
 	HeedResets bool
 
 	Allow []string // the hosts that the proxy reaches: "example.com", "host:8080", "*.example.org", "*"
+
+	// HostNetwork says that the run has the node's network, so that Allow does not bind its providers either.
+	HostNetwork bool
 
 	// Changed, if set, is called when Usage, Denied or Trouble may have changed.
 	// Calls come one at a time, delay no request, and stop with Close.

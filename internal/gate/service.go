@@ -30,12 +30,13 @@ func (g *Gate) callService(w http.ResponseWriter, r *http.Request, nameAndPath s
 	path := strings.TrimPrefix(nameAndPath, name)
 	s, known := g.keys.Load().services[name]
 	c := &call{gate: g, w: w, caller: r, name: name, service: s, model: meter.IsModelCall(r.Method, r.URL.Path), meter: meter.New()}
+	closed := pathRefusal(name, s, r.Method, path)
 	switch upgrade := r.Header.Get("Upgrade"); {
 	case !known:
 		c.refuse(http.StatusNotFound, "this run has no service of that name")
 		return
-	case len(s.Paths) > 0 && !slices.Contains(s.Paths, path):
-		c.refuse(http.StatusForbidden, "of this service, the run may call only "+strings.Join(s.Paths, ", "))
+	case closed != "":
+		c.refuse(http.StatusForbidden, closed)
 		return
 	case strings.EqualFold(r.Method, http.MethodTrace), strings.EqualFold(r.Method, "TRACK"):
 		c.refuse(http.StatusMethodNotAllowed, "a request that is echoed would show the key")
@@ -58,6 +59,18 @@ func (c *call) request(target string, body []byte) (*http.Request, error) {
 	if c.gate.setsCredential(c.service) {
 		for _, name := range credentialHeaders() {
 			header.Del(name)
+		}
+	}
+	if c.service.Meter != "" {
+		path, _, _ := strings.Cut(target, "?")
+		inference := isInference(c.service.URL, c.caller.Method, path)
+		var err error
+		body, err = c.gate.checkedBody(c.service, inference, body)
+		if err != nil {
+			return nil, err
+		}
+		if inference && header.Get("Content-Type") != "" {
+			header.Set("Content-Type", "application/json") // so that the provider reads the body as it was checked
 		}
 	}
 	if c.model && c.service.Meter != "" {

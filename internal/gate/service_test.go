@@ -31,7 +31,7 @@ var (
 // startService returns a gate with one metered service, and that service's URL at the gate.
 func startService(t *testing.T, config Config, provider http.HandlerFunc) (*Gate, string) {
 	headers := map[string]string{"x-api-key": realKey, "X-Removed": ""}
-	config.Services = map[string]protocol.Service{"model": {URL: mock(t, provider) + "/base", Headers: headers, Meter: "anthropic"}}
+	config.Services = map[string]protocol.Service{"model": {URL: mock(t, provider) + "/base", Headers: headers, Meter: "anthropic", Paths: []string{"/*"}}}
 	config.Secrets = []string{realKey}
 	g, gate := start(t, config)
 	return g, gate + ServicePath("model")

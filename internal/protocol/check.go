@@ -95,8 +95,8 @@ func (s Service) check(name string, values Values) error {
 		return errors.New("url: write an http or https URL, with any key in headers")
 	}
 	for _, path := range s.Paths {
-		if !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "?*") {
-			return fmt.Errorf("paths: write %q in full, from /, with no query or wildcard", path)
+		if !strings.HasPrefix(path, "/") || strings.ContainsAny(strings.TrimSuffix(path, "/*"), "?*") {
+			return fmt.Errorf("paths: write %q in full, from /, with no query, and no wildcard but a last /*", path)
 		}
 	}
 	return oneOf("meter", s.Meter, "anthropic", "openai", "ollama")

@@ -86,7 +86,7 @@ type Process struct {
 	User             string             `json:"user,omitempty"`
 	Keep             Keep               `json:"keep,omitzero"`
 	Session          bool               `json:"session,omitempty"`
-	Hears            []string           `json:"hears,omitempty"`
+	Hears            []string           `json:"hears,omitempty" doc:"whom a session hears besides its sender: logins, @team for those who may commit or send runs, or * for everyone"`
 	Ends             bool               `json:"ends,omitempty"`
 	Checkins         []string           `json:"checkins,omitempty" doc:"globs of the branches whose new check-ins a session is given"`
 	Schedule         *Schedule          `json:"schedule,omitempty" doc:"when a session is given a tick"`
@@ -127,7 +127,7 @@ type Service struct {
 	Headers map[string]string `json:"headers,omitempty"`
 	Meter   string            `json:"meter,omitempty" doc:"anthropic, openai or ollama"`
 	Check   string            `json:"check,omitempty" doc:"a path to GET, to try the service's secrets"`
-	Paths   []string          `json:"paths,omitempty" doc:"the only paths below url that the run may call; by default, all"`
+	Paths   []string          `json:"paths,omitempty" doc:"the only paths below url that the run may call, where a last /* covers all below; by default, inference if it has a meter, or else all"`
 
 	URLFromEnvironment bool `json:"url_from_environment,omitempty" doc:"take the environment's URL for it, even if the pattern takes nothing else from there"`
 }

@@ -24,7 +24,7 @@ func TestTheShippedPatternUsesTheProjectsOllama(t *testing.T) {
 }
 
 func TestAServicesPathsAreWrittenInFull(t *testing.T) {
-	for _, path := range []string{"api/chat", "/api/*", "/api/chat?a"} {
+	for _, path := range []string{"api/chat", "/api/*/chat", "/api/chat?a"} {
 		err := Service{URL: "http://box", Paths: []string{path}}.check("model", Run{}.Values())
 		if err == nil || !strings.Contains(err.Error(), "in full") {
 			t.Errorf("with %q: %v", path, err)

@@ -34,6 +34,7 @@ func (w *watcher) openGate() error {
 		Server: server.WithToken(w.grant.Token), Allow: w.allowed(), Changed: w.gateChanged, HeedResets: w.grant.Run.Process.Retries(),
 		Budget: gate.Budget{Tokens: run.Limits.Tokens, TokensPerDay: run.Limits.TokensPerDay, Spent: w.grant.Spent},
 	}
+	config.HostNetwork = w.sharesNetwork()
 	var listener net.Listener
 	if w.gateURL = fmt.Sprintf("http://127.0.0.1:%d", gatePort); w.sharesNetwork() {
 		if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
