@@ -68,15 +68,30 @@ func Reports(s Sender, run Run) bool {
 	return s.Party == Node && s.Login == run.Node || s.Party == Server
 }
 
+// Team, in a run's Hears, stands for those who may commit or send runs. A run holds those letters only
+// while the person above it does, so it takes in their runs, and no others.
+const Team = "@team"
+
 // Hears reports whether a session that acts as user is given the posts of s.
 func Hears(run Run, user string, s Sender) bool {
 	switch {
 	case s.Party == History, s.Run == run.Hash, s.Login == user:
 		return false
-	case s.Login == run.Sender.Login, slices.Contains(run.Hears, s.Login):
+	case s.Login == run.Sender.Login, s.Login != Team && slices.Contains(run.Hears, s.Login):
 		return true
+	case s.Party != Person && s.Party != Process:
+		return false
 	}
-	return slices.Contains(run.Hears, "*") && (s.Party == Person || s.Party == Process)
+	return slices.Contains(run.Hears, "*") || slices.Contains(run.Hears, Team) && s.onTeam()
+}
+
+func (s Sender) onTeam() bool { return s.Has("iRas") }
+
+// HearsEnd reports whether a session is told that a run which s sent has ended. Anyone who can post can
+// send a run that ends refused, so a session that hears the team is not told of a stranger's.
+func HearsEnd(run Run, s Sender) bool {
+	stranger := s.Party != Server && !s.onTeam()
+	return !stranger || !slices.Contains(run.Hears, Team) || Hears(run, "", s)
 }
 
 // Audience lists whom a session hears, for people.
@@ -85,6 +100,9 @@ func Audience(run Run) string {
 		return "everyone but itself and nodes"
 	}
 	others := slices.DeleteFunc(slices.Clone(run.Hears), func(login string) bool { return login == run.Sender.Login })
+	if i := slices.Index(others, Team); i >= 0 {
+		others = append(slices.Delete(others, i, i+1), "those who may commit or send runs, and their runs")
+	}
 	return strings.Join(append([]string{run.Sender.Login}, others...), ", ")
 }
 

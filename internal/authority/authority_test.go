@@ -48,6 +48,32 @@ func TestWhomASessionHears(t *testing.T) {
 	}
 }
 
+func TestASessionThatHearsTheTeam(t *testing.T) {
+	run := Run{Hash: "2", Sender: dana, Hears: []string{Team, "guest"}}
+	for _, c := range []struct {
+		sender     Sender
+		posts, end bool
+	}{
+		{Sender{Login: "committer", Letters: "4i", Party: Person}, true, true},
+		{Sender{Login: "sender", Letters: "4R", Party: Person}, true, true},
+		{Sender{Login: "owner", Letters: "s", Party: Person}, true, true},
+		{Sender{Login: "guest", Letters: "4", Party: Person}, true, true},
+		{Sender{Login: "run-1", Letters: TokenLetters("4R"), Party: Process, Run: "1"}, true, true},
+		{Sender{Login: "run-1", Letters: TokenLetters("4"), Party: Process, Run: "1"}, false, false},
+		{Sender{Login: "stranger", Letters: "234cnwk", Party: Person}, false, false},
+		{Sender{Login: Team, Letters: "4", Party: Person}, false, false},
+		{Sender{Login: "node", Letters: "4N", Party: Node}, false, false},
+		{Sender{Login: "ocx-server", Party: Server}, false, true},
+		{Sender{}, false, false},
+	} {
+		posts := Hears(run, "bot", c.sender)
+		end := HearsEnd(run, c.sender)
+		if posts != c.posts || end != c.end {
+			t.Errorf("%+v: it hears their posts: %v, and the end of their run: %v", c.sender, posts, end)
+		}
+	}
+}
+
 func TestATokenHasNoRightThatItsSenderLacks(t *testing.T) {
 	for sender, want := range map[string]string{"": "", "o2": "o2", "goi24RNMy": "go24iR", "asx": "R"} {
 		if got := TokenLetters(sender); got != want {

@@ -55,7 +55,7 @@ func (x *indexer) deliverEnd(ctx context.Context, run Run, ended Post) error {
 		listeners, err = x.inEarshot(ctx, listeners, run.Hash)
 	}
 	for _, l := range listeners {
-		if l.Session && l.Ends && (l.Seat.Name == "" || l.Seat.Name != run.Seat.Name) {
+		if l.Session && l.Ends && authority.HearsEnd(l.Run, run.Sender) && (l.Seat.Name == "" || l.Seat.Name != run.Seat.Name) {
 			err = errors.Join(err, x.give(ctx, l, ended.Seq, ended.Hash, protocol.FromEvent))
 		}
 	}
