@@ -83,6 +83,8 @@ func TestOnlyWhatHoldsNoCredentialIsCopied(t *testing.T) {
 	h.install("shut/open.conf", "behind a closed door")
 	h.check(os.Chmod(filepath.Join(h.Host, "etc/shut"), 0o750))
 	h.write("etc/java-17-openjdk/security/java.security", "edited")
+	h.write("etc/java-17-openjdk/security/firm.jks", "\xfe\xed\xfe\xed s3cr3t")
+	h.write("etc/java-17-openjdk/security/keystore", "\xfe\xed\xfe\xed s3cr3t")
 	h.write("etc/ssl/openssl.cnf", "[req]\n# input_password = old\ninput_password = s3cr3t\ndefault_bits = 2048\n")
 	h.write("etc/php/8.2/mods-available/xml.ini", "extension=xml.so")
 	h.write(ucfRegistry, "php8.2-cli \t /etc/php/8.2/mods-available/xml.ini\n")

@@ -10,13 +10,13 @@ import (
 )
 
 // rulesVersion must change whenever the rules in this file do, so that each node makes its copy again.
-const rulesVersion = 1
+const rulesVersion = 2
 
 // Each list holds globs. Those for paths below /etc also cover all that lies under a match.
 const (
 	// credentialNames are the files and folders, at any depth, that are known for holding credentials.
 	credentialNames = `npmrc .npmrc yarnrc* pip.conf pypirc uv.toml gitconfig gemrc condarc .condarc netrc .netrc wgetrc curlrc
-		auth.conf* credentials* secrets private shadow* gshadow* *.key *.keytab *.p12 *.pfx *.password *.secret`
+		auth.conf* credentials* secrets private shadow* gshadow* *.key *.keytab *.p12 *.pfx *.pkcs12 *.pk8 *.jks *.jceks *keystore* *.password *.secret`
 
 	// hostPaths are about the host itself: its users, network, services and packages.
 	hostPaths = `environment environment.d passwd* group* resolv.conf apt yum* dnf ssh sudoers* security pam.* default sysconfig
