@@ -29,8 +29,10 @@ func (r *Record) Feed(ctx context.Context, node string, req protocol.FeedRequest
 	}
 	var next []protocol.Delivery
 	err = r.waits.hold(ctx, req.Run, never, func() (_ bool, err error) {
+		// An order to retry frees the posts before it as a person's does, or it could never be reached.
 		next, err = store.Rows(ctx, r.index, func(d *protocol.Delivery) []any { return []any{&d.ID, &d.Cause, &d.PersonAhead} }, `
-			SELECT hash, cause, seq < coalesce((SELECT max(seq) FROM delivery WHERE run = ?1 AND cause = 'person'), 0)
+			SELECT hash, cause, seq < coalesce((SELECT max(d.seq) FROM delivery d WHERE d.run = ?1 AND d.seq > ?2 AND (d.cause = 'person'
+				OR EXISTS (SELECT 1 FROM post WHERE post.seq = d.seq AND post ->> 'control' = 'retry'))), 0)
 			FROM delivery WHERE run = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3`, req.Run, after, feedLines)
 		if len(next) > 0 && req.ForPerson && !next[0].PersonAhead && next[0].Cause != protocol.FromPerson {
 			next = nil

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"ocx/internal/gate"
 	"ocx/internal/protocol"
 	"ocx/internal/runstate"
 	"ocx/internal/service"
@@ -15,6 +16,9 @@ import (
 // repeatSize is how much of a line is given to an agent whose conversation holds it twice already. A day
 // of tries would otherwise fill that with copies.
 const repeatSize = 400
+
+// headway is how many good model calls show that a turn is getting on.
+const headway = 10
 
 const stallNotice = "Your turn was ended, with all that it had started, because nothing had happened in it for %s. Go on, and avoid what hung."
 
@@ -121,11 +125,17 @@ func (f *feed) try(ctx context.Context, s speaker, lines []string) (result, erro
 			f.repeats[line]++
 		}
 	}
-	if remembers && f.w.gate.Answered() > answered {
+	if remembers && movedOn(f.w.gate.Answered()-answered, r.trouble) {
 		// The work has moved on, and stays done. So any trouble now is a new spell.
 		f.cursor.Setback.Tries = 0
 	}
 	return r, err
+}
+
+// movedOn reports whether a try with that many good model calls has got somewhere. A few prove nothing:
+// each try may pay for them again, only to fail at the same step. But a rate limit may allow no more.
+func movedOn(calls int, trouble gate.Trouble) bool {
+	return calls >= headway || calls > 0 && !trouble.Reset.IsZero()
 }
 
 // answered notes that no line waits any longer. That is the end of a run that is no session.

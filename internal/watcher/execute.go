@@ -87,7 +87,7 @@ func (w *watcher) execute(ctx context.Context, p program) (ended protocol.Ended,
 	}
 	if p.isTurn {
 		streams.busy.Go(func() {
-			if err := w.watchTurn(ctx, box); err != nil {
+			if err := w.watchTurn(ctx, box, func() bool { return false }); err != nil {
 				cancel(err)
 			}
 		})

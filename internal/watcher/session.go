@@ -3,9 +3,12 @@ package watcher
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
+	"time"
 
 	"ocx/internal/protocol"
+	"ocx/internal/service"
 )
 
 func (w *watcher) firstLine() string { return protocol.RunLine(w.Run, w.grant.Run.Objective) }
@@ -77,6 +80,9 @@ func (w *watcher) takeTurns(ctx context.Context) (err error) {
 			return err
 		}
 		program.after = delivery.ID
+		if delivery.Cause != "" { // It is none of the watcher's own.
+			program.relapses = 0
+		}
 		if err := feed.handle(ctx, program, delivery); err != nil {
 			return err
 		}
@@ -91,6 +97,7 @@ type processPerTurn struct {
 	feed       *feed
 	after      string // the delivery that is being answered
 	background *turn  // the last turn, if its process has gone on after its answer
+	relapses   int    // how often in a row, with no delivery between, work in the background has soon failed
 }
 
 func (p *processPerTurn) turn(ctx context.Context, lines []string) (result, error) {
@@ -120,6 +127,7 @@ func (p *processPerTurn) next(ctx context.Context) (protocol.Delivery, error) {
 	if p.background == nil {
 		return p.feed.next(ctx)
 	}
+	began := p.background.began
 	both, stop := context.WithCancel(ctx)
 	var followed result
 	done := make(chan error)
@@ -138,11 +146,42 @@ func (p *processPerTurn) next(ctx context.Context) (protocol.Delivery, error) {
 		return delivery, err
 	case feedErr == nil || !errors.Is(feedErr, context.Canceled):
 		return delivery, feedErr
-	case followed.trouble.Words != "":
-		return protocol.Delivery{Line: protocol.NoticeLine(backgroundNotice)}, nil
+	case followed.trouble.Main:
+		return p.afterFailedBackground(ctx, followed, began)
 	}
 	return p.feed.next(ctx)
 }
+
+// afterFailedBackground is next for when a model call has failed after the answer. The program is given a
+// turn to see to that. No loop guard counts such turns, so they are bounded here.
+func (p *processPerTurn) afterFailedBackground(ctx context.Context, r result, began time.Time) (protocol.Delivery, error) {
+	if time.Since(began) > longestPause {
+		p.relapses = 0
+	}
+	p.relapses++
+	notice := protocol.NoticeLine(backgroundNotice)
+	var err error
+	switch {
+	case p.relapses >= maxRelapses:
+		trouble := protocol.Trouble{
+			Why: "its work in the background keeps failing; " + troubleWords(r.trouble), Fix: "ocx resume " + protocol.Short(p.feed.w.Run),
+		}
+		p.feed.cursor.Unanswered = []string{notice}
+		err = p.feed.stuck(trouble, fmt.Sprintf("Run %s is stuck: %s\n\nIt goes on with the next post here, or after `%s`.",
+			p.feed.w.Run, protocol.Inline(trouble.Why), trouble.Fix))
+	case r.trouble.Cause == service.Passing:
+		err = p.feed.fail(ctx, r, []string{notice})
+	default:
+		return protocol.Delivery{Line: notice}, nil
+	}
+	if err := errors.Join(err, p.feed.save()); err != nil {
+		return protocol.Delivery{}, err
+	}
+	return p.feed.next(ctx)
+}
+
+// maxRelapses is how many failures of its work in the background leave a session stuck.
+const maxRelapses = 3
 
 const backgroundNotice = "A call to your model failed after your last answer, and your background work was ended. Finish or report what is left of it."
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"ocx/internal/gate"
 	"ocx/internal/retry"
 	"ocx/internal/sandbox"
 )
@@ -18,13 +19,27 @@ const (
 	ownTries = time.Minute
 )
 
-var (
-	errStalled = errors.New("the turn has stalled")
-	errFutile  = errors.New("the turn's model calls keep failing")
-)
+var errStalled = errors.New("the turn has stalled")
 
-// watchTurn returns errStalled or errFutile once a turn is getting nowhere, or nil when ctx ends.
-func (w *watcher) watchTurn(ctx context.Context, box *sandbox.Box) error {
+// A futileError ends a turn whose model calls keep failing. It holds the failure, since the gate forgets
+// that if a call that is under way succeeds while the turn is being ended.
+type futileError struct{ trouble gate.Trouble }
+
+func (futileError) Error() string { return "the turn's model calls keep failing" }
+
+// gotNowhere returns how a turn went that watchTurn ended with err, or false if err is not one of its.
+func (w *watcher) gotNowhere(err error, began time.Time) (result, bool) {
+	if futile, ok := errors.AsType[futileError](err); ok {
+		return result{trouble: futile.trouble}, true
+	}
+	if errors.Is(err, errStalled) {
+		return result{stalled: true, trouble: w.troubleSince(began)}, true
+	}
+	return result{}, false
+}
+
+// watchTurn returns errStalled or a futileError once a turn is getting nowhere, or nil when ctx ends.
+func (w *watcher) watchTurn(ctx context.Context, box *sandbox.Box, waitsForPerson func() bool) error {
 	limit, retries := time.Duration(w.grant.Run.Limits.Stall), w.grant.Run.Process.Retries()
 	if limit == 0 && !retries {
 		return nil
@@ -41,17 +56,18 @@ func (w *watcher) watchTurn(ctx context.Context, box *sandbox.Box) error {
 		case !trouble.Main:
 			failing = time.Time{}
 		case retries && time.Until(trouble.Reset) > ownTries/2:
-			return errFutile // Codex would sleep until then.
+			return futileError{trouble} // Codex would sleep until then.
 		case failing.IsZero():
 			failing = trouble.Time
 		case retries && trouble.Time.Sub(failing) > ownTries:
-			return errFutile
+			return futileError{trouble}
 		}
 		if limit == 0 {
 			continue
 		}
-		// On a full disk the program is frozen, which is no fault of its own.
-		if now := w.signsOfWork(box); w.gate.UsedSince(active.at) || w.Root.Full() || now.differ(active, limit) {
+		// A program that is frozen on a full disk, or waits for a person, is quiet through no fault of its own.
+		excused := w.Root.Full() || waitsForPerson()
+		if now := w.signsOfWork(box); excused || w.gate.UsedSince(active.at) || now.differ(active, limit) {
 			active = now
 		} else if now.at.Sub(active.at) >= limit {
 			return errStalled

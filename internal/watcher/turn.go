@@ -103,7 +103,7 @@ func (t *turn) awaitAnswer(ctx context.Context) error {
 func (t *turn) end(cause error) error {
 	t.cancel(cause)
 	<-t.over
-	if errors.Is(t.err, cause) || errors.Is(t.err, errStalled) || errors.Is(t.err, errFutile) {
+	if _, gotNowhere := t.w.gotNowhere(t.err, t.began); gotNowhere || errors.Is(t.err, cause) {
 		return nil
 	}
 	return t.err
@@ -124,8 +124,7 @@ func (t *turn) conclude() (result, error) {
 		r.trouble = trouble
 	case !over:
 	case t.err != nil:
-		r.stalled = errors.Is(t.err, errStalled)
-		r.trouble = trouble
+		r, _ = t.w.gotNowhere(t.err, t.began) // Any other error is the one that end returns.
 		return r, t.end(errTurnOver)
 	default:
 		r.ended = t.ended

@@ -105,22 +105,24 @@ func (t *typist) turn(ctx context.Context, lines []string) (result, error) {
 	watched, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go func() {
-		if err := w.watchTurn(watched, t.box); err != nil {
+		if err := w.watchTurn(watched, t.box, t.waitsForPerson); err != nil {
 			stop(err)
 		}
 	}()
 	ready, err := t.awaitReady(watched)
-	var r result
-	if errors.Is(err, errStalled) || errors.Is(err, errFutile) {
-		r.stalled = errors.Is(err, errStalled)
-		err = t.breakOff(ctx)
-	} else if !ready {
-		return r, err
+	if r, gotNowhere := w.gotNowhere(err, began); gotNowhere {
+		return r, t.breakOff(ctx)
 	}
-	if trouble := w.troubleSince(began); trouble.Main {
-		r.trouble = trouble
+	if trouble := w.troubleSince(began); ready && trouble.Main {
+		return result{trouble: trouble}, nil
 	}
-	return r, err
+	return result{}, err
+}
+
+// waitsForPerson reports whether the program has asked something at its terminal, or someone there is writing.
+func (t *typist) waitsForPerson() bool {
+	status, _ := t.terminal.Status()
+	return status.State == terminal.Blocked || status.Drafting
 }
 
 // breakOff ends a turn that is getting nowhere. A program that does not heed that is past talking to.
