@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -16,6 +17,12 @@ import (
 func TestALostBuildStartsAfresh(t *testing.T) {
 	t.Parallel()
 	h := newHistorian(t, ocxtest.Up(t))
+	hooks := &hookServer{taken: map[string][]string{}}
+	server := httptest.NewServer(hooks)
+	t.Cleanup(server.Close)
+	if a := h.TryWith(server.URL+"/told", "webhook", h.Admin, "--format", "ntfy"); !a.OK {
+		t.Fatal(a.Stopped)
+	}
 	checkin := h.commit(h.root, "", "tests", "ocx-tests.json", testsThatRun("mkdir output || exit; until [ -e ../go ]; do sleep 0.05; done"))
 	h.push(h.Admin)
 	build := h.Do("create", "Build it", "--pattern", "run/build", "--of", checkin)
@@ -46,6 +53,10 @@ func TestALostBuildStartsAfresh(t *testing.T) {
 	h.Ended(h.Push(h.Admin, ocxtest.Forum(h.Admin, "", protocol.Run{Objective: "later", Layers: h.Shell("true")}.Message("no-node", "").Text("A run."))))
 	if resumes := h.Reports(build, protocol.KindResume); len(resumes) != 2 {
 		t.Fatalf("a build that was lost three times was resumed %d times", len(resumes))
+	}
+
+	if told := hooks.await(t, "/told", "refused"); len(told) != 2 {
+		t.Errorf("want word of the last loss and of the refusal, got %q", told)
 	}
 
 	h.Do("resume", build)

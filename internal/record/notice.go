@@ -41,7 +41,7 @@ func (x *indexer) enterMishap(ctx context.Context, p Post, m protocol.Message) e
 		return nil
 	}
 	run, _, err := x.run(ctx, p.Re)
-	if err != nil || run.State.Phase == protocol.Restarting {
+	if err != nil || run.State.Phase == protocol.Restarting || run.resumesByItself() {
 		return err
 	}
 	parent, _, err := x.run(ctx, run.Sender.Run)
