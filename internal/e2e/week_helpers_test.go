@@ -52,10 +52,14 @@ type agingProject struct {
 	sent     map[string]bool // each run, and whether it is over
 	remarks  int             // posts that hold no message
 	done     map[string]bool // the jobs that a worker has reported
+	outages  map[string]bool // the runs that have said that they wait for the provider
 }
 
 func newAgingProject(t *testing.T) *agingProject {
-	p := &agingProject{gitUser: newGitUser(t, ocxtest.New(t)), model: modeltest.Start(t), sent: map[string]bool{}, done: map[string]bool{}}
+	p := &agingProject{
+		gitUser: newGitUser(t, ocxtest.New(t)), model: modeltest.Start(t),
+		sent: map[string]bool{}, done: map[string]bool{}, outages: map[string]bool{},
+	}
 	p.Write("widget/ocx-tests.json", testsThatRun("test -e a"))
 	p.sh(`git add .; git commit -qm tests`)
 	p.Start("widget")
@@ -117,6 +121,11 @@ func (p *agingProject) takeIn(hash, text string) {
 			p.t.Fatalf("a run ended badly:\n%s", text)
 		}
 		p.sent[m.Re] = m.Ended.IsFinal()
+	case m.Trouble != nil:
+		if m.Trouble.Stuck() {
+			p.t.Fatalf("a run is stuck:\n%s", text)
+		}
+		p.outages[m.Re] = true
 	case m.Kind() == "":
 		p.remarks++
 		if job, done := strings.CutPrefix(strings.TrimSpace(words), "Done: "); done {

@@ -39,11 +39,11 @@ func TestAWeekOfUse(t *testing.T) {
 	w.Start()
 	w.day(w.restartAtWork)
 	w.dayWithAServerOutage()
-	w.day(func() {})
+	w.dayWithAProviderOutage()
 	w.day(func() {})
 	w.day(func() {})
 
-	w.post(sleeper, "job-after-a-week")
+	w.giveJob(sleeper, "job-after-a-week")
 	w.awaitJobs("job-after-a-week")
 	w.checkMergedTrunk("job-after-a-week")
 	w.land(sleeper)
@@ -56,7 +56,7 @@ func TestAWeekOfUse(t *testing.T) {
 	w.checkToolsAnswer()
 	w.checkGitHasTheWork()
 
-	sessions := append(w.workers, sleeper)
+	sessions := append([]string{sleeper}, w.workers...)
 	for _, run := range sessions {
 		w.Do("stop", run)
 	}
@@ -87,9 +87,7 @@ func (w *week) day(trouble func()) {
 			for n := range remarksPerJob {
 				w.post(worker, fmt.Sprintf("Remark %d.", n))
 			}
-			name := fmt.Sprintf("job-%d-%d-%d", w.days, i, job)
-			w.jobs = append(w.jobs, name)
-			w.post(worker, name)
+			w.giveJob(worker, fmt.Sprintf("job-%d-%d-%d", w.days, i, job))
 		}
 	}
 	for n := range scriptsADay {
@@ -105,6 +103,11 @@ func (w *week) day(trouble func()) {
 	w.land(append([]string{scripts[0]}, w.workers...)...)
 	w.awaitCI()
 	w.t.Logf("day %d: %d runs and %d other posts so far", w.days, len(w.sent), w.remarks)
+}
+
+func (w *week) giveJob(worker, name string) {
+	w.jobs = append(w.jobs, name)
+	w.post(worker, name)
 }
 
 func (w *week) land(runs ...string) {
@@ -140,6 +143,21 @@ func (w *week) dayWithAServerOutage() {
 	})
 }
 
+// dayWithAProviderOutage gives each worker one more job, and has the model overloaded until each has said
+// that it waits, and the server has been restarted meanwhile. No post wakes them.
+func (w *week) dayWithAProviderOutage() {
+	w.day(func() {
+		w.awaitJobs(w.jobs...)
+		w.model.On("work", modeltest.Step{Status: 529})
+		for i, worker := range w.workers {
+			w.giveJob(worker, fmt.Sprint("job-in-outage-", i))
+		}
+		w.await("each worker to wait for the provider", func() bool { return len(w.outages) == workers })
+		w.crashAtWork()
+		w.model.On("work", modeltest.Step{Say: "Go on."})
+	})
+}
+
 // checkMergedTrunk would notice a pull that stopped early without a word.
 func (w *week) checkMergedTrunk(job string) {
 	checkin, _, _ := w.Checkin(job)
@@ -153,7 +171,7 @@ func (w *week) checkMergedTrunk(job string) {
 }
 
 // checkNothingPilesUp allows for connections that come and go. Since the last restart there have been
-// about 200 runs, and each worker has had over 200 turns, so one thing left by each would show.
+// about 100 runs, and each worker has had over 100 turns, so one thing left by each would show.
 func (w *week) checkNothingPilesUp(early footprint) {
 	const slack = 60
 	if now := w.footprint(); now.files > early.files+slack || now.mounts > early.mounts+slack || now.deadChildren > slack {
@@ -189,5 +207,5 @@ func (w *week) checkToolsAnswer() {
 func (w *week) checkGitHasTheWork() {
 	w.AddUser("dana", "go")
 	landed := w.sh(`git pull -q --ff-only ` + signedIn(w.URL, "dana") + `/git main; cat run-*.txt`)
-	ocxtest.Contains(w.t, landed, append(w.jobs, "job-after-a-week")...)
+	ocxtest.Contains(w.t, landed, w.jobs...)
 }

@@ -58,7 +58,7 @@ func TestChecksCanFail(t *testing.T) {
 		spoil spoil
 	}{
 		{"a post is missing", 0, func(_ *testing.T, e *evidence, _, _ *run) { e.acknowledged = append(e.acknowledged, "four") }},
-		{"a check-in is missing", 0, func(_ *testing.T, e *evidence, _, c *run) { c.diary[2].hash = "another" }},
+		{"a check-in is missing", 0, func(_ *testing.T, _ *evidence, _, c *run) { c.diary[2].hash = "another" }},
 		{"no ended", 1, func(_ *testing.T, _ *evidence, s, _ *run) { s.posts = s.posts[:8] }},
 		{"two ended", 1, func(_ *testing.T, _ *evidence, s, _ *run) { s.posts = slices.Insert(s.posts, 5, s.posts[5]) }},
 		{"two started", 1, func(_ *testing.T, _ *evidence, _, c *run) {
