@@ -5,6 +5,7 @@ package e2e
 import (
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -137,4 +138,25 @@ func TestARunWithNoMachineNotifiesOnce(t *testing.T) {
 		c.saidTimes(run, "is stuck", told)
 	}
 	ocxtest.Contains(t, c.hooks.await(t, "/admin", "is stuck")[0], "ocx forget --machine")
+}
+
+func TestAPostWithNoAnswerFollowsItsSessionToAnotherMachine(t *testing.T) {
+	t.Parallel()
+	c := upChat(t, `{}`)
+	run := c.open()
+	c.failAll(http.StatusUnauthorized, "invalid key")
+	c.ask(run, "the-task")
+	c.Said(run, "once the key is set again")
+	if waiting := c.until(run, "stuck").Undelivered; waiting != 1 {
+		t.Errorf("%d posts wait for it, want the one that it could not answer", waiting)
+	}
+	c.Do("backup", "b")
+	c.Crash()
+	c.signal(run, syscall.SIGKILL)
+	c.model.Trouble(nil)
+	restored := ocxtest.New(t)
+	restored.Do("restore", filepath.Join(c.Home, "b"))
+	restored.Start()
+	restored.Do("forget", "--machine", c.Clone)
+	restored.Said(run, "Answer to the-task.")
 }

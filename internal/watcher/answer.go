@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	"ocx/internal/gate"
 	"ocx/internal/protocol"
@@ -116,6 +117,9 @@ func (f *feed) try(ctx context.Context, s speaker, lines []string) (result, erro
 		if remembers && f.repeats[line] >= 2 {
 			given[i] = protocol.Abridge(line, repeatSize)
 		}
+	}
+	if time.Since(f.cursor.Setback.Trouble.Until) > longestPause {
+		f.cursor.Setback.Tries = 0 // The run was paused, or its machine slept. That time was no outage.
 	}
 	f.w.gate.ForgetTrouble()
 	answered := f.w.gate.Answered()

@@ -171,11 +171,16 @@ func (f *feed) show(activity protocol.Activity, detail string) {
 }
 
 func (f *feed) showTrouble(activity protocol.Activity, detail string, trouble protocol.Trouble) {
+	// Lines that wait out a setback are on this machine alone. If the server took them for given, they
+	// would not follow the session to another.
+	answered := f.cursor.Setback.Trouble.Why == "" || len(f.cursor.Unanswered) == 0
 	f.w.progress.tell(func(p *protocol.Progress) {
 		p.Activity = activity
 		p.Detail = detail
 		p.Trouble = trouble
-		p.Delivery = f.cursor.After
+		if answered {
+			p.Delivery = f.cursor.After
+		}
 	})
 }
 
