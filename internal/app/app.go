@@ -35,7 +35,7 @@ const group = "Start"
 func Tools() []*tool.Tool {
 	return slices.Concat(
 		[]*tool.Tool{upTool, serveTool, daemonTool, watchTool, serviceTool, healthTool, upkeep.Checkup, upkeep.Forget},
-		[]*tool.Tool{runs.Create, runs.Status, runs.Activity, runs.Output, runs.Stop, runs.Resume, runs.Rerun, runs.Patterns, runs.Secret, runs.Usage},
+		[]*tool.Tool{runs.Create, runs.Status, runs.Activity, runs.Output, runs.Stop, runs.Resume, runs.Rerun, runs.Patterns, runs.Secret, runs.Usage, runs.Budget, runs.Prices},
 		[]*tool.Tool{runs.Environment, checkout.Objective},
 		host.Tools(),
 		[]*tool.Tool{talk.Post, talk.Thread, talk.Ticket, talk.Receipt},

@@ -13,7 +13,7 @@ import (
 // packages under it.
 var layers = []struct{ name, packages string }{
 	{"ground", "throttle systemd fossil sandbox slurm terminal redact store suggest ignore merge version textfile spare chat handover"},
-	{"rules", "protocol authority pool attention"},
+	{"rules", "protocol authority pool price attention"},
 	{"frame", "tool client root retry meter service"},
 	{"server state", "vault record runsync"},
 	{"features", "adopt oauth githint project gitmirror backup toolchain checkout card search meaning notify fleet battery release apps"},

@@ -74,6 +74,11 @@ func (c *Client) Screen(ctx context.Context, r protocol.ScreenRequest) (protocol
 	return nodeCall[protocol.Decision](ctx, c, "screen", r)
 }
 
+// Allowance asks whether a run may make a model call that costs money.
+func (c *Client) Allowance(ctx context.Context, r protocol.AllowanceRequest) (protocol.Allowance, error) {
+	return nodeCall[protocol.Allowance](ctx, c, "allowance", r)
+}
+
 // Report puts a report on the record. It fails with tool.Conflict, tool.NotFound or tool.Invalid
 // if the server will never take it; any other failure is worth another try.
 func (c *Client) Report(ctx context.Context, r protocol.Report) (protocol.Reported, error) {

@@ -187,7 +187,10 @@ func (a *agentProject) checkAccount(ended protocol.Ended) {
 	for _, u := range ended.Usage {
 		got = got.Add(u)
 	}
-	if got != want {
+	want.Priced = calls
+	want.Cost = got.Cost // It depends on the model that the agent chooses.
+	want.Estimated = got.Estimated
+	if got != want || got.Cost == 0 {
 		a.t.Errorf("usage: got %+v, want %+v in all", ended.Usage, want)
 	}
 }

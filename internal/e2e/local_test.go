@@ -30,7 +30,7 @@ func TestALocalModelDoesATask(t *testing.T) {
 		t.Errorf("the work is on %q", got)
 	}
 	ended, _ := p.Ended(run)
-	if diff := cmp.Diff([]protocol.Usage{{Model: "tiny", Calls: 3, Input: 3 * modeltest.InputTokens, Output: 3 * modeltest.OutputTokens}}, ended.Usage); diff != "" {
+	if diff := cmp.Diff([]protocol.Usage{{Model: "tiny", Calls: 3, Input: 3 * modeltest.InputTokens, Output: 3 * modeltest.OutputTokens, Priced: 3}}, ended.Usage); diff != "" {
 		t.Errorf("usage (-want +got):\n%s", diff)
 	}
 	first := model.Requests()[0]

@@ -83,17 +83,7 @@ func Sponsor(ctx context.Context, call *tool.Call) (string, error) {
 			return "", err
 		}
 	}
-	users, err := r.Repo.Users(ctx)
-	first := ""
-	for _, u := range users {
-		if u.Letters.Any("as") && (first == "" || u.Login == wish) {
-			first = u.Login
-		}
-	}
-	if first == "" && err == nil {
-		err = tool.Errorf(tool.Setup, "this project has no admin to ask")
-	}
-	return first, err
+	return r.AdminFor(ctx, wish)
 }
 
 func (p proposal) ask(ctx context.Context, call *tool.Call, what string) (Outcome, error) {

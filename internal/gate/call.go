@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"ocx/internal/meter"
@@ -37,6 +38,10 @@ type call struct {
 	ctx    context.Context // of the request to the service
 	cancel context.CancelCauseFunc
 	number int64 // among the gate's model calls
+
+	askedFor     string       // the model that the request names
+	size         int          // of the request's body
+	waitingSince atomic.Int64 // for the service's next word, in Unix nanoseconds; 0 while it does not wait
 
 	meter   *meter.Meter
 	status  int // 0 until the service has answered
@@ -70,6 +75,11 @@ func (c *call) forward(target string) {
 
 // abandon ends a call whose caller has gone; a model call only once it has had time to give its count.
 func (c *call) abandon() {
+	// An agent's own timeout comes before the gate's, and its turn has then failed for the provider's sake.
+	since := c.waitingSince.Load()
+	if silence := time.Since(time.Unix(0, since)); c.model && since != 0 && silence > c.gate.config.Patience/4 {
+		c.noteOutcome(service.Failure{Cause: service.Passing, Words: fmt.Sprintf("the provider was silent for %v", silence.Round(time.Second))})
+	}
 	if !c.model || retry.Sleep(c.ctx, drainWait) == nil {
 		c.cancel(nil)
 	}
@@ -77,6 +87,8 @@ func (c *call) abandon() {
 
 // patiently runs wait, which ends with c.ctx, for no longer than the gate's patience.
 func (c *call) patiently(wait func()) {
+	c.waitingSince.Store(time.Now().UnixNano())
+	defer c.waitingSince.Store(0)
 	defer time.AfterFunc(c.gate.config.Patience, func() { c.cancel(errSilent) }).Stop()
 	wait()
 }
@@ -91,6 +103,8 @@ func (c *call) send(target string, body []byte) (response *http.Response) {
 	if c.model {
 		c.number = c.gate.begun.Add(1)
 		c.main = meter.OffersTools(body)
+		c.askedFor = meter.ModelAskedFor(body)
+		c.size = len(body)
 	}
 	// Agents answer 400 by trying other models, and 401, 429 and 5xx by trying again.
 	if err := c.gate.ledger.admit(); err != nil {
@@ -103,6 +117,9 @@ func (c *call) send(target string, body []byte) (response *http.Response) {
 	if trouble, early := c.beforeReset(); early {
 		c.w.Header().Set("Retry-After", fmt.Sprintf("%.0f", math.Ceil(time.Until(trouble.Reset).Seconds())))
 		c.refuse(http.StatusTooManyRequests, trouble.Words)
+		return nil
+	}
+	if !c.withinCaps() {
 		return nil
 	}
 	c.patiently(func() { response, err = c.gate.services.RoundTrip(request) }) //nolint:bodyclose // the caller closes it
@@ -121,7 +138,7 @@ func (c *call) send(target string, body []byte) (response *http.Response) {
 // heeds that. A request on the side may go to another model, so its limit holds back only its like.
 func (c *call) beforeReset() (Trouble, bool) {
 	trouble, _ := c.gate.Trouble()
-	applies := c.gate.config.HeedResets && c.model && trouble.Service == c.name && (trouble.Main || !c.main)
+	applies := c.gate.config.HeedResets && c.model && trouble.Cause != service.Capped && trouble.Service == c.name && (trouble.Main || !c.main)
 	return trouble, applies && time.Now().Before(trouble.Reset)
 }
 
@@ -224,10 +241,13 @@ func (c *call) settle(failure service.Failure) {
 	if !cut {
 		c.noteOutcome(failure)
 	}
-	if c.succeeded() || cut && c.status == 0 {
-		usage := c.meter.Usage()
-		usage.Model = service.Line(usage.Model, maxModelName, c.gate.redactor())
-		c.gate.ledger.add(usage)
+	// Nor does a provider that is too slow to answer stop working, or charging.
+	unanswered := c.status == 0 && (cut || errors.Is(context.Cause(c.ctx), errSilent))
+	if c.succeeded() || unanswered {
+		for _, usage := range c.bill() {
+			usage.Model = service.Line(usage.Model, maxModelName, c.gate.redactor())
+			c.gate.ledger.add(usage)
+		}
 		c.gate.changed()
 	}
 }

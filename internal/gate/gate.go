@@ -18,8 +18,9 @@
 // so calls made one after another stop exactly at the budget. A call outlives a
 // caller that hangs up, until the provider has given its count.
 //
-// The gate stores nothing and tells no one. The watcher asks it for usage,
-// denied hosts and trouble when [Config].Changed says that there is news.
+// Before a call that costs money, the gate asks the server, which keeps the caps.
+// It stores nothing. The watcher asks it for usage, denied hosts and trouble when
+// [Config].Changed says that there is news.
 package gate
 
 import (
@@ -48,17 +49,22 @@ type Config struct {
 	Services map[string]protocol.Service // with their variables filled
 	Secrets  []string                    // redacted from all that a service answers
 	Budget   Budget
-	Patience time.Duration // how long a service may be silent; 0 means five minutes
+	Patience time.Duration // how long a service may be silent; 0 means longer than agents wait themselves
 
 	// HeedResets has the gate itself refuse model calls until a reset that their provider has stated.
 	HeedResets bool
+
+	// Allowance asks the server before each model call that costs money. Without it, calls have no price and no cap.
+	Allowance func(context.Context, protocol.AllowanceRequest) (protocol.Allowance, error)
+	// RefuseAtCap is for a run whose turn will be taken again. Otherwise a call waits at a cap for as long as its caller does.
+	RefuseAtCap bool
 
 	Allow []string // the hosts that the proxy reaches: "example.com", "host:8080", "*.example.org", "*"
 
 	// HostNetwork says that the run has the node's network, so that Allow does not bind its providers either.
 	HostNetwork bool
 
-	// Changed, if set, is called when Usage, Denied or Trouble may have changed.
+	// Changed, if set, is called when Usage, Denied, AtCap or Trouble may have changed.
 	// Calls come one at a time, delay no request, and stop with Close.
 	Changed func()
 }
@@ -81,6 +87,7 @@ type Gate struct {
 	posts  atomic.Int64
 	begun  atomic.Int64 // how many model calls have been forwarded
 	ledger *ledger
+	purse  purse
 	usedAt atomic.Int64 // when the last call of a tool, sync or service ended, in Unix nanoseconds
 	inUse  atomic.Int64 // how many such calls are under way
 	notes  notes
@@ -94,7 +101,7 @@ type Gate struct {
 
 // New returns a gate, which must be closed. It makes no request.
 func New(config Config) *Gate {
-	config.Patience = cmp.Or(config.Patience, 5*time.Minute)
+	config.Patience = cmp.Or(config.Patience, 15*time.Minute) // Claude Code waits for ten.
 	g := &Gate{
 		config:     config,
 		serverWait: 30 * time.Second,
@@ -105,6 +112,7 @@ func New(config Config) *Gate {
 		large:      make(places, maxLargeBodies),
 		calls:      make(places, maxModelCalls),
 		syncs:      make(places, maxSyncs),
+		purse:      purse{until: onTrust},
 		ledger:     newLedger(config.Budget, time.Now),
 		news:       make(chan struct{}, 1),
 	}

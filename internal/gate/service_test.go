@@ -289,7 +289,7 @@ func TestHang(t *testing.T) {
 		<-r.Context().Done()
 	})
 	ask(t, "POST "+model+"/v1/messages", "").expect(t, 504, "no answer for 200ms")
-	expectUsage(t, g)
+	expectUsage(t, g, protocol.Usage{Calls: 1, Unmetered: 1})
 	// On a busy machine, the gate's patience can run out before the opening arrives.
 	eventually(t, "a stream that goes silent", func() bool {
 		got := ask(t, "POST "+model+"/v1/messages?late", "")

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ocx/internal/price"
 	"ocx/internal/protocol"
 )
 
@@ -21,11 +22,14 @@ import (
 type Meter struct {
 	scanner scanner
 
-	model                 string
-	input, output         int64
-	cached                int64 // read from a cache, and included in input
-	cacheRead, cacheWrite int64 // not included in input
-	counted               bool  // whether a closing count was given
+	counts     price.Counts // as the response gives them for the whole call
+	cached     int64        // read from a cache, and included in its input
+	written    int64        // written to a cache, and included in its input
+	iterations []iteration
+	counted    bool // whether a closing count was given
+
+	itemKind string // of the item in the event being read
+	itemDone bool   // whether that event says that its item is complete
 
 	streaming bool
 	last      bool // whether the object being read says that it is the last
@@ -48,16 +52,12 @@ func (m *Meter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Usage returns the cost of the call. Without a closing count the call is
+// Usage returns the tokens of the call. Without a closing count the call is
 // unmetered, though what the stream reported at its start is included.
 func (m *Meter) Usage() protocol.Usage {
-	usage := protocol.Usage{
-		Model:      m.model,
-		Calls:      1,
-		Input:      max(0, m.input-m.cached),
-		Output:     m.output,
-		CacheRead:  max(m.cacheRead, m.cached),
-		CacheWrite: m.cacheWrite,
+	usage := protocol.Usage{Model: m.counts.Model, Calls: 1}
+	for _, pass := range m.Bill() {
+		usage = usage.Add(pass.Usage())
 	}
 	if !m.counted {
 		usage.Unmetered = 1
@@ -83,10 +83,11 @@ func (m *Meter) Failure() (said string, failed bool) {
 func (m *Meter) FailureCode() string { return m.code }
 
 func (m *Meter) text(path, value string) {
+	m.billText(path, value)
 	switch path {
 	case "model", "message.model", "response.model":
 		if value != "" {
-			m.model = value
+			m.counts.Model = value
 		}
 	case "error", "error.message", "response.error.message":
 		m.failed, m.said = m.failed || value != "", value
@@ -111,13 +112,19 @@ func (m *Meter) literal(path, value string) {
 		m.streaming, m.last = true, value == "true"
 		return
 	}
-	path, opening := strings.CutPrefix(path, "message.")
-	count := m.count(strings.TrimPrefix(path, "response."))
-	if count == nil {
+	// Forty bits is more than any call, and keeps sums from overflowing.
+	n, err := strconv.ParseUint(value, 10, 40)
+	if err != nil {
 		return
 	}
-	// Forty bits is more than any call, and keeps sums from overflowing.
-	if n, err := strconv.ParseUint(value, 10, 40); err == nil {
+	if pass, key := m.lastIteration(path); pass != nil {
+		if count := countIn(&pass.Counts, key); count != nil {
+			*count += int64(n)
+		}
+		return
+	}
+	path, opening := strings.CutPrefix(path, "message.")
+	if count := m.count(strings.TrimPrefix(path, "response.")); count != nil {
 		*count = max(*count, int64(n)) // a stream's counts are running totals
 		m.counted = m.counted || !opening
 	}
@@ -125,21 +132,27 @@ func (m *Meter) literal(path, value string) {
 
 func (m *Meter) count(path string) *int64 {
 	switch path {
-	case "usage.input_tokens", "usage.prompt_tokens", "prompt_eval_count":
-		return &m.input
-	case "usage.output_tokens", "usage.completion_tokens", "eval_count":
-		return &m.output
+	case "prompt_eval_count":
+		return &m.counts.Input
+	case "eval_count":
+		return &m.counts.Output
 	case "usage.input_tokens_details.cached_tokens", "usage.prompt_tokens_details.cached_tokens":
 		return &m.cached
-	case "usage.cache_read_input_tokens":
-		return &m.cacheRead
-	case "usage.cache_creation_input_tokens":
-		return &m.cacheWrite
+	case "usage.input_tokens_details.cache_write_tokens", "usage.prompt_tokens_details.cache_write_tokens":
+		return &m.written
+	}
+	if key, within := strings.CutPrefix(path, "usage."); within {
+		return countIn(&m.counts, key)
 	}
 	return nil
 }
 
 func (m *Meter) closed(event bool) {
+	if m.itemDone {
+		m.countTool(m.itemKind)
+	}
+	m.itemDone = false
+	m.itemKind = ""
 	m.ended = m.ended || m.last || !event && m.counted
 }
 

@@ -29,6 +29,13 @@ func OffersTools(body []byte) bool {
 	return len(call.Tools) > 0 || slices.ContainsFunc(call.Input, func(o offer) bool { return len(o.Tools) > 0 })
 }
 
+// ModelAskedFor returns the model that the body of a model call names, or "".
+func ModelAskedFor(body []byte) string {
+	var call struct{ Model string }
+	_ = json.Unmarshal(body, &call) // what has another shape is passed over
+	return call.Model
+}
+
 // AskForUsage returns the body to send for a model call. A streamed completion
 // gives no count unless it is asked to; any other body is returned as it is.
 func AskForUsage(path string, body []byte) []byte {

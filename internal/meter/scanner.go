@@ -7,7 +7,10 @@ import (
 )
 
 const (
-	maxDepth = 4 // nothing of interest lies deeper
+	maxDepth = 5 // nothing of interest lies deeper
+
+	// anyItem stands in a path for a place in an array.
+	anyItem = "[]"
 
 	// maxToken bounds a string. A longer one is passed over rather than cut,
 	// since half a secret could not be redacted.
@@ -15,10 +18,12 @@ const (
 )
 
 // A reader is told what a scanner finds. A path is the keys that lead to a
-// value, joined by dots. Values inside arrays are passed over.
+// value, joined by dots. Values inside arrays are passed over, unless it asks for them.
 type reader interface {
 	text(path, value string)
 	literal(path, value string) // a number, true, false or null
+	enters(path string) bool    // whether to read the array that begins here
+	item(path string)           // the start of an object in such an array
 	closed(event bool)          // the end of an object that was, or was not, a server-sent event
 	done()                      // the event [DONE]
 }
@@ -33,6 +38,7 @@ type scanner struct {
 	blank bool // whether the line is empty so far
 
 	keys    [maxDepth]string
+	inArray [maxDepth]bool
 	ignored int // the depth of the outermost value being passed over, or 0
 	wantKey bool
 
@@ -85,10 +91,7 @@ func (s *scanner) inObject(c byte) {
 	case '"':
 		s.quoted, s.token = true, append(s.token[:0], c)
 	case '{', '[':
-		if s.depth++; s.ignored == 0 && (c == '[' || s.depth > maxDepth) {
-			s.ignored = s.depth
-		}
-		s.wantKey = true
+		s.open(c == '[')
 	case '}', ']':
 		s.endLiteral()
 		if s.ignored == s.depth {
@@ -107,6 +110,25 @@ func (s *scanner) inObject(c byte) {
 	default:
 		s.keep(c)
 	}
+}
+
+// open begins an array or an object.
+func (s *scanner) open(array bool) {
+	s.wantKey = true
+	switch {
+	case s.ignored > 0:
+	case s.depth == maxDepth, array && !s.reader.enters(s.path()):
+		s.ignored = s.depth + 1
+	default:
+		if s.depth > 0 && s.inArray[s.depth-1] {
+			s.reader.item(strings.Join(s.keys[:s.depth-1], "."))
+		}
+		s.inArray[s.depth] = array
+		if array {
+			s.keys[s.depth] = anyItem
+		}
+	}
+	s.depth++
 }
 
 func (s *scanner) endLiteral() {
@@ -130,7 +152,7 @@ func (s *scanner) inString(c byte) {
 
 func (s *scanner) endString() {
 	switch {
-	case s.ignored > 0:
+	case s.ignored > 0, s.inArray[s.depth-1]:
 	case s.wantKey:
 		s.keys[s.depth-1] = unquote(s.token)
 	default:

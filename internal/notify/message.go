@@ -21,6 +21,13 @@ type Message struct {
 
 // about puts a notice into words, with a link to the project at base.
 func about(project, base string, notice record.Notice) Message {
+	if m := notice.Mishap; m != nil && m.NearCap {
+		return Message{
+			Title: project + ": a cap on spending is near",
+			Body:  fmt.Sprintf("%s\n%s\nTo change it: %s", m.Title, m.Why, m.Fix),
+			Link:  protocol.RunURL(base, m.Run),
+		}
+	}
 	if m := notice.Mishap; m != nil && m.Stuck {
 		return Message{
 			Title: fmt.Sprintf("%s: run %s is stuck", project, protocol.Short(m.Run)),

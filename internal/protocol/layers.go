@@ -74,6 +74,7 @@ type Limits struct {
 	GPUs               int      `json:"gpus,omitempty" doc:"how many a cluster's scheduler sets aside; other nodes ignore it"`
 	Tokens             int64    `json:"tokens,omitempty"`
 	TokensPerDay       int64    `json:"tokens_per_day,omitempty"`
+	CostPerDay         Dollars  `json:"cost_per_day,omitempty" doc:"US dollars, for the run and the runs under it"`
 	TurnsWithoutPerson int      `json:"turns_without_person,omitempty"`
 	DeliveriesPerHour  int      `json:"deliveries_per_hour,omitempty"`
 }

@@ -49,6 +49,7 @@ type Message struct {
 
 	Control Control  `json:"control,omitempty" doc:"in a message with no body, for a run's watcher: interrupt, compact, clear or retry"`
 	Trouble *Trouble `json:"trouble,omitempty" doc:"in a message with no body, from a run's node: why the run is not getting on"`
+	Cap     *Cap     `json:"cap,omitempty" doc:"from the server: the cap on spending that a warning or a question is about"`
 
 	Run      json.RawMessage `json:"run,omitempty"` // unparsed, so that a broken run is still a run to refuse
 	Started  *Started        `json:"started,omitempty"`

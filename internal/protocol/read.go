@@ -40,6 +40,7 @@ func readV2(keys map[string]json.RawMessage) Message {
 	return Message{
 		OCX: 2, To: text(keys["to"]), Clone: text(keys["clone"]), Re: text(keys["re"]), Control: Control(text(keys["control"])),
 		Trouble:  body[Trouble](keys["trouble"]),
+		Cap:      body[Cap](keys["cap"]),
 		Run:      keys["run"],
 		Started:  body[Started](keys["started"]),
 		Ended:    body[Ended](keys["ended"]),

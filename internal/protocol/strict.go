@@ -93,6 +93,9 @@ func conform(v any, t reflect.Type, path string) error {
 			return nil
 		}
 	case json.Number:
+		if d, err := ParseDollars(v.String()); err == nil && d > 0 && t == reflect.TypeFor[Dollars]() {
+			return nil
+		}
 		if n, err := v.Int64(); err == nil && n >= 0 && (t.Kind() == reflect.Int || t.Kind() == reflect.Int64) {
 			return nil
 		}
@@ -157,6 +160,8 @@ func shapeOf(t reflect.Type) string {
 		return "true or false"
 	case reflect.Int, reflect.Int64:
 		return "a whole number, not below zero"
+	case reflect.Float64:
+		return "a number of US dollars above zero, such as 50 or 0.25"
 	case reflect.Slice:
 		return "a list in [ ]"
 	}

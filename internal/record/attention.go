@@ -27,8 +27,8 @@ func (r *Record) Outlook(ctx context.Context) (Outlook, error) {
 	questions, err := r.Questions(ctx)
 	for _, q := range questions {
 		run := q.Run
-		if q.Sender.Party == authority.Node {
-			run = q.ReplyTo // It is about that run's screen.
+		if q.Sender.Party == authority.Node || q.Cap != nil {
+			run = q.ReplyTo // It is about that run's screen, or the cap that holds it.
 		}
 		if o.asks[run].Hash == "" && q.Fault == "" && q.WaitsOn(q.For) {
 			o.asks[run] = q

@@ -111,7 +111,11 @@ func (r *Record) Progress(ctx context.Context, node string, p protocol.Progress)
 		return err
 	}
 	defer r.waits.wake(map[string]bool{progressOf: true, progressOf + run.Hash: true, run.Hash: run.Replaced}, false)
-	return errors.Join(r.spend(ctx, run, p.Attempt, p.Usage), r.Vault.SetProgress(ctx, p, time.Now()))
+	err = errors.Join(r.spend(ctx, run, p.Attempt, p.Usage), r.Vault.SetProgress(ctx, p, time.Now()))
+	if err != nil || len(p.Usage) == 0 {
+		return err
+	}
+	return r.warnOfCaps(ctx, run)
 }
 
 // Report puts a watcher's report on the record, once however often it is sent.

@@ -32,6 +32,7 @@ type Mishap struct {
 	Why     string    `json:"why,omitempty"`   // the start of the reason
 	Stuck   bool      `json:"stuck,omitempty"` // it has no Ended or Summary, and may have a Fix
 	Fix     string    `json:"fix,omitempty"`
+	NearCap bool      `json:"near_cap,omitempty"` // with Stuck: it is not yet, but will be at a cap on spending
 }
 
 // enterMishap keeps an `ended` that is bad news, unless the node or the run's parent will deal with it.

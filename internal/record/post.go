@@ -107,6 +107,9 @@ func (x *indexer) enterWords(ctx context.Context, p Post, m protocol.Message) er
 	if p.Control.ForWatcher() && p.Re != "" {
 		return x.deliverOrder(ctx, p)
 	}
+	if m.Trouble != nil && capOf(p, m) != nil {
+		return x.enterCapWarning(ctx, p, m)
+	}
 	if m.Trouble != nil {
 		if counts, err := x.enterTrouble(ctx, p, *m.Trouble); counts || err != nil {
 			return err

@@ -32,6 +32,7 @@ type Question struct {
 	Time      time.Time         `json:"time"`
 	ReplyTo   string            `json:"reply_to,omitempty"`
 	Asks      protocol.Question `json:"asks"`
+	Cap       *protocol.Cap     `json:"cap,omitempty"`   // the cap on spending that the server offers to raise
 	Fault     string            `json:"fault,omitempty"` // why it is malformed, and so waits on nobody
 	Decisions []Decision        `json:"decisions,omitempty"`
 }
@@ -48,7 +49,7 @@ type Decision struct {
 func (x *indexer) enterQuestion(ctx context.Context, p Post, m protocol.Message) (bool, error) {
 	q := Question{
 		Question: authority.Question{For: clip(m.To, maxLine), Sender: p.Sender},
-		Seq:      p.Seq, Hash: p.Hash, Place: p.Place, Time: p.Time, ReplyTo: p.ReplyTo,
+		Seq:      p.Seq, Hash: p.Hash, Place: p.Place, Time: p.Time, ReplyTo: p.ReplyTo, Cap: capOf(p, m),
 	}
 	if fault := m.Question.Check(m.To); fault != nil {
 		q.Fault = fault.Error()
@@ -64,6 +65,9 @@ func (x *indexer) enterQuestion(ctx context.Context, p Post, m protocol.Message)
 		q.Run, q.RunSender = run.Hash, run.Sender.Login
 	}
 	x.touched[anyNotice] = true
+	if q.Cap != nil {
+		return true, x.saveQuestion(ctx, q) // It is no line for a session.
+	}
 	return q.Fault == "", errors.Join(x.saveQuestion(ctx, q), x.deliver(ctx, p), x.enterEarly(ctx, q))
 }
 
@@ -86,14 +90,18 @@ func (x *indexer) enterEarly(ctx context.Context, q Question) error {
 }
 
 func (x *indexer) enterDecision(ctx context.Context, p *Post, d protocol.Decision) error {
+	open, _, err := x.question(ctx, p.Re)
+	if err != nil {
+		return err
+	}
 	question, known, err := x.post(ctx, p.Re)
 	if known {
 		err = x.decide(ctx, p, d)
 	} else if err == nil {
 		err = store.Exec(ctx, x.db, `INSERT INTO early VALUES (?, ?)`, p.Re, p.Seq)
 	}
-	if question.Sender.Party == authority.Node {
-		return err // It answers a screen, and must not start a turn as well.
+	if question.Sender.Party == authority.Node || open.Cap != nil {
+		return err // It answers a screen or the server, and must not start a turn as well.
 	}
 	return errors.Join(err, x.deliver(ctx, *p))
 }
@@ -158,9 +166,10 @@ func (r *Record) Questions(ctx context.Context) ([]Question, error) {
 }
 
 // DecidedForServer returns the server's own open questions that someone has decided, oldest first.
+// Those about a cap are left out, since [Record.Settle] sees to them.
 func (r *Record) DecidedForServer(ctx context.Context) ([]Question, error) {
 	return store.Objects[Question](ctx, r.index, `SELECT question FROM question
-		WHERE question ->> '$.sender.party' = ? AND question -> 'decisions' NOT NULL ORDER BY seq`, authority.Server)
+		WHERE question ->> '$.sender.party' = ? AND question -> 'decisions' NOT NULL AND question -> 'cap' IS NULL ORDER BY seq`, authority.Server)
 }
 
 // URL returns the question's page, on the server at base.

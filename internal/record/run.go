@@ -38,6 +38,7 @@ type Run struct {
 	Levels       authority.Levels `json:"levels,omitempty"`
 	Tokens       int64            `json:"tokens,omitempty"` // its limits, which bind the runs under it too
 	TokensPerDay int64            `json:"tokens_per_day,omitempty"`
+	CostPerDay   protocol.Dollars `json:"cost_per_day,omitempty"`
 	Trust        authority.Trust  `json:"trust,omitempty"`
 	Refusal      string           `json:"refusal,omitempty"` // why it may never start
 	NoNode       bool             `json:"no_node,omitempty"` // it is addressed to a login that is no node
@@ -105,6 +106,7 @@ func (x *indexer) enterRun(ctx context.Context, p Post, m protocol.Message, size
 		return false, err
 	}
 	run.Trust, run.Levels, run.Tokens, run.TokensPerDay = trust, parent.Levels.With(spec), spec.Limits.Tokens, spec.Limits.TokensPerDay
+	run.CostPerDay = spec.Limits.CostPerDay
 	if found {
 		run.Head, run.Depth = parent.Head, parent.Depth+1
 		if asked := parent.State.Asked; asked != nil && !asked.Pause {

@@ -19,12 +19,13 @@ const inFlight = 2 * time.Second
 
 // Settle writes what the server owes the record: the `ended` of each run that is refused, or was
 // stopped while no watcher held it; the `resume` of each lost build; the note to each unheard person;
-// and whatever a crash left unsent. One that cannot be written does not hold up the others.
+// the close of each question about a cap; and whatever a crash left unsent. One that cannot be written does not hold up the others.
 func (r *Record) Settle(ctx context.Context) error {
 	unsent, err := r.Vault.Unsent(ctx, time.Now().Add(-inFlight))
 	for _, o := range unsent {
 		err = errors.Join(err, r.finish(ctx, o))
 	}
+	err = errors.Join(err, r.settleCaps(ctx))
 	if r.AlsoSettle != nil {
 		err = errors.Join(err, r.AlsoSettle(ctx, r))
 	}

@@ -63,7 +63,8 @@ type Cursor struct {
 
 // A Setback is a turn that has failed, and what is to be done about it.
 type Setback struct {
-	Trouble protocol.Trouble `json:"trouble"` // its Until is the next try
+	Trouble protocol.Trouble `json:"trouble"`          // its Until is the next try
+	Capped  bool             `json:"capped,omitempty"` // it waits for a cap on spending, and so for the server's word rather than for Until
 
 	// Of trouble that passes:
 	Since time.Time `json:"since,omitzero"`

@@ -17,7 +17,7 @@ func (s *Server) routeMetrics() {
 	s.mux.HandleFunc("GET "+Path+"/metrics", s.metrics)
 }
 
-// metrics answers Prometheus. It tells nothing that `status` does not tell the same login.
+// metrics answers Prometheus. It tells nothing that `status` and `budget` do not tell the same login.
 func (s *Server) metrics(w http.ResponseWriter, r *http.Request) {
 	caller, err := s.admit(r)
 	switch {
@@ -79,6 +79,19 @@ func (s *Server) measure(ctx context.Context, page *exposition) error {
 		page.sample(oldest)
 	}
 	page.machines(placement.Machines)
+	return s.measureSpending(ctx, page)
+}
+
+func (s *Server) measureSpending(ctx context.Context, page *exposition) error {
+	books, err := s.record.Books(ctx)
+	if err != nil {
+		return err
+	}
+	project := books.Project()
+	page.family("ocx_today_cost_usd", "gauge", "What all runs have spent on models since midnight UTC, in US dollars.")
+	page.dollars(project.Spent)
+	page.family("ocx_today_cap_usd", "gauge", "What they may spend today.")
+	page.dollars(project.Dollars)
 	return nil
 }
 
@@ -104,6 +117,10 @@ func (e *exposition) sample(value int64, labels ...string) {
 	} else {
 		fmt.Fprintf(e, "%s %d\n", e.name, value)
 	}
+}
+
+func (e *exposition) dollars(value protocol.Dollars) {
+	fmt.Fprintf(e, "%s %g\n", e.name, float64(value))
 }
 
 func (e *exposition) machines(machines []pool.Machine) {

@@ -30,6 +30,7 @@ func (s *Server) routeNodes() {
 	route(s, "feed", s.record.Feed)
 	route(s, "recap", s.record.Recap)
 	route(s, "screen", s.record.Screen)
+	route(s, "allowance", s.record.Allowance)
 	route(s, "report", s.record.Report)
 	route(s, "missing", s.missing)
 	route(s, "progress", func(ctx context.Context, node string, p protocol.Progress) (struct{}, error) {

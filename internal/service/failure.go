@@ -19,6 +19,7 @@ const (
 	Passing    Cause = "passing" // only time: an outage, a rate limit, a spent quota, a lost connection, a hang
 	BadKey     Cause = "key"     // the key
 	BadHistory Cause = "history" // the conversation: it is too long, or holds something that the provider rejects
+	Capped     Cause = "cap"     // a cap on spending, at which the gate itself has refused the call
 	BadRequest Cause = "request" // something else, such as the model's name
 )
 

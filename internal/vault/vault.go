@@ -53,6 +53,12 @@ CREATE TABLE granted(id TEXT PRIMARY KEY, login TEXT NOT NULL, plain INT NOT NUL
 CREATE TABLE old_clone(node TEXT NOT NULL, code TEXT NOT NULL, PRIMARY KEY (node, code)) WITHOUT ROWID;
 `, `
 CREATE TABLE upstream(userinfo TEXT NOT NULL);
+`, `
+ALTER TABLE usage ADD cost REAL NOT NULL DEFAULT 0;
+ALTER TABLE usage ADD priced INT NOT NULL DEFAULT 0;
+ALTER TABLE usage ADD estimated INT NOT NULL DEFAULT 0;
+CREATE TABLE cap(scope TEXT NOT NULL, day TEXT NOT NULL, dollars REAL NOT NULL, PRIMARY KEY (scope, day)) WITHOUT ROWID;
+CREATE TABLE price(model TEXT PRIMARY KEY, rates TEXT NOT NULL) WITHOUT ROWID;
 `}
 
 // Vault is the open vault of one project.

@@ -32,6 +32,7 @@ func (w *watcher) openGate() error {
 	run := w.grant.Run
 	config := gate.Config{
 		Server: server.WithToken(w.grant.Token), Allow: w.allowed(), Changed: w.gateChanged, HeedResets: w.grant.Run.Process.Retries(),
+		Allowance: w.askAllowance, RefuseAtCap: run.Process.Retries(),
 		Budget: gate.Budget{Tokens: run.Limits.Tokens, TokensPerDay: run.Limits.TokensPerDay, Spent: w.grant.Spent},
 	}
 	config.HostNetwork = w.sharesNetwork()

@@ -39,7 +39,7 @@ func (w *watcher) begin(ctx context.Context) (life context.Context, over func(er
 	others.Go(func() { end(w.awaitOrders(life)) })
 	if wall := w.grant.Run.Wall(); wall > 0 {
 		others.Go(func() {
-			if retry.Sleep(life, wall) == nil {
+			if w.awaitWall(life, wall) == nil {
 				end(ending{Outcome: protocol.AtLimit, Limit: "wall"})
 			}
 		})

@@ -18,6 +18,7 @@ type teller struct {
 	mu      sync.Mutex
 	latest  protocol.Progress // guarded by mu
 	setback protocol.Trouble  // why the last turn failed, until the next begins; guarded by mu
+	atCap   protocol.Trouble  // why the gate keeps calls waiting; guarded by mu
 	waiters []chan struct{}   // each is closed once the server has the picture as it stood when it was added; guarded by mu
 	// What a program on a terminal says of itself; guarded by mu.
 	activity protocol.Activity
@@ -50,6 +51,10 @@ func (t *teller) tellOfWait(what string) {
 
 func (t *teller) tellOfSetback(trouble protocol.Trouble) {
 	t.tell(func(*protocol.Progress) { t.setback = trouble })
+}
+
+func (t *teller) tellOfCap(trouble protocol.Trouble) {
+	t.tell(func(*protocol.Progress) { t.atCap = trouble })
 }
 
 func (t *teller) isSetBack() bool {
@@ -114,7 +119,10 @@ func (t *teller) picture() protocol.Progress {
 		progress.Trouble = t.setback
 		progress.SetBack = true
 	}
-	if t.setback.Passing() {
+	if t.atCap.Why != "" {
+		progress.Trouble = t.atCap
+	}
+	if t.setback.Passing() || t.atCap.Why != "" {
 		progress.Activity = protocol.Blocked
 	}
 	return progress

@@ -120,6 +120,7 @@ func (w *watcher) keyFix(trouble gate.Trouble) string {
 
 // gateChanged passes on what the gate has counted and refused.
 func (w *watcher) gateChanged() {
+	w.progress.tellOfCap(w.gate.AtCap())
 	w.progress.tell(func(p *protocol.Progress) { p.Usage, p.Denied = w.gate.Usage(), w.gate.Denied() })
 	select {
 	case w.gateNews <- struct{}{}:

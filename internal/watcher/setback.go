@@ -46,7 +46,7 @@ func nextTry(tries int, now, reset time.Time, chance float64) time.Time {
 
 // waitOut returns the setback that follows s when a turn fails for a passing cause, or false if that has lasted too long.
 func waitOut(s runstate.Setback, why string, now, reset time.Time, chance float64) (runstate.Setback, bool) {
-	if !s.Trouble.Passing() {
+	if !s.Trouble.Passing() || s.Capped {
 		s = runstate.Setback{}
 	}
 	if s.Tries == 0 {
@@ -71,6 +71,9 @@ func (f *feed) fail(ctx context.Context, r result, lines []string) error {
 		trouble.Why = w.stallWords() + ", twice"
 	case r.crashed():
 		return f.crashed(ctx, r)
+	case r.trouble.Cause == service.Capped:
+		f.holdAtCap(r)
+		return nil
 	case r.trouble.Cause == service.Passing && process.Retries():
 		now := time.Now().UTC()
 		if next, goesOn := waitOut(f.cursor.Setback, trouble.Why, now, r.trouble.Reset, rand.Float64()); goesOn {
@@ -216,6 +219,9 @@ func (f *feed) retryNow() {
 // nextOrRetry is nextInOrder, except that it returns an order to retry once the pause after a failure is
 // over. A timer does not notice a suspended machine, so it is not trusted for long.
 func (f *feed) nextOrRetry(ctx context.Context) (protocol.Delivery, error) {
+	if f.cursor.Setback.Capped {
+		return f.nextOrAllowed(ctx)
+	}
 	trouble := f.cursor.Setback.Trouble
 	if !trouble.Passing() {
 		return f.nextInOrder(ctx)
@@ -241,5 +247,5 @@ func (f *feed) comesTooEarly(d protocol.Delivery) bool {
 	if !s.Trouble.Passing() || d.Control.ForWatcher() {
 		return false
 	}
-	return d.Cause != protocol.FromPerson || time.Now().Before(s.Reset)
+	return s.Capped || d.Cause != protocol.FromPerson || time.Now().Before(s.Reset)
 }

@@ -58,6 +58,7 @@ type watcher struct {
 	started chan struct{}   // closed once the `started` is on the record and the grant on disk
 	ending  <-chan struct{} // closed once the attempt has to end
 
+	timeAtCap   stopwatch   // how long turns have been held at a cap on spending
 	metFullDisk atomic.Bool // a program has been frozen for it
 
 	reports *reporter

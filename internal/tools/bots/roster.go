@@ -66,6 +66,7 @@ type SessionStatus struct {
 	Stale    bool              `json:"stale,omitempty" doc:"it runs on older settings or rules, until it is restarted"`
 	Mail     int               `json:"mail,omitempty" doc:"how many posts wait for it"`
 	Tokens   int64             `json:"tokens" doc:"of all its runs"`
+	Cost     protocol.Dollars  `json:"cost_usd" doc:"of all its runs, in US dollars"`
 	Node     string            `json:"node,omitempty"`
 	Run      string            `json:"run,omitempty" doc:"its newest"`
 	URL      string            `json:"url,omitempty" doc:"of its thread"`
@@ -151,9 +152,11 @@ func (s SessionStatus) family(ctx context.Context, call *tool.Call, outlook reco
 		s.Attention = need
 	}
 	mail, mailErr := r.Mail(ctx, run)
-	tokens, tokensErr := spent(ctx, r, run.Seat.Name)
+	used, usedErr := spent(ctx, r, run.Seat.Name)
 	temps, err := fleet.Temps(ctx, r, run.Hash)
-	s.Mail, s.Tokens = len(mail), tokens
+	s.Mail = len(mail)
+	s.Tokens = used.Tokens()
+	s.Cost = used.Cost
 	family := []SessionStatus{s}
 	for _, temp := range temps {
 		_, name, _ := strings.Cut(temp.Seat.Name, "/")
@@ -163,21 +166,21 @@ func (s SessionStatus) family(ctx context.Context, call *tool.Call, outlook reco
 			return nil, err
 		}
 	}
-	return family, cmp.Or(err, progressErr, mailErr, tokensErr)
+	return family, cmp.Or(err, progressErr, mailErr, usedErr)
 }
 
-func spent(ctx context.Context, r *record.Record, seat string) (tokens int64, err error) {
+func spent(ctx context.Context, r *record.Record, seat string) (used protocol.Usage, err error) {
 	runs, err := r.Holders(ctx, seat)
 	for _, run := range runs {
 		spendings, err := r.Vault.Spendings(ctx, run.Hash, "")
 		if err != nil {
-			return 0, err
+			return used, err
 		}
 		for _, s := range spendings {
-			tokens += s.Tokens()
+			used = used.Add(s.Usage)
 		}
 	}
-	return tokens, err
+	return used, err
 }
 
 func (r rosterResult) Show(p *tool.Page) {
@@ -192,13 +195,13 @@ func (r rosterResult) Show(p *tool.Page) {
 	var rows [][]string
 	for _, b := range r.Bots {
 		if len(b.Sessions) == 0 {
-			rows = append(rows, []string{b.Name, "no session", "", b.Harness, "", "", record.Title(b.Charter)})
+			rows = append(rows, []string{b.Name, "no session", "", b.Harness, "", "", "", record.Title(b.Charter)})
 		}
 		for _, s := range b.Sessions {
 			rows = append(rows, s.row(b.Name))
 		}
 	}
-	p.Table([]string{"session", "state", "for", "harness", "node", "tokens", "duty"}, rows)
+	p.Table([]string{"session", "state", "for", "harness", "node", "tokens", "cost", "duty"}, rows)
 	for _, b := range r.Bots {
 		if b.Fault != "" {
 			p.Bad("%s", b.Fault)
@@ -234,5 +237,5 @@ func (s SessionStatus) row(bot string) []string {
 	if !s.Since.IsZero() {
 		age = tool.Age(s.Since)
 	}
-	return []string{bot + "/" + s.Name, state, age, s.Harness, s.Node, fmt.Sprint(s.Tokens), s.Duty}
+	return []string{bot + "/" + s.Name, state, age, s.Harness, s.Node, fmt.Sprint(s.Tokens), s.Cost.String(), s.Duty}
 }

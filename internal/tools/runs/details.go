@@ -108,6 +108,7 @@ func boundsOf(spec protocol.Run, user string) *Bounds {
 	limits.add(spec.Wall() == 0, "It may run for ever.")
 	limits.add(l.Stall > 0, "A turn in which nothing happens for %s is ended, and tried once more.", l.Stall)
 	limits.add(l.Tokens > 0, "It may spend %s tokens.", grouped(l.Tokens))
+	limits.add(l.CostPerDay > 0, "It may spend %s a day.", l.CostPerDay)
 	limits.add(l.TokensPerDay > 0, "It may spend %s tokens a day.", grouped(l.TokensPerDay))
 	limits.add(l.Memory > 0, "It may use %s of memory.", l.Memory)
 	limits.add(l.CPU > 0, "It may use %d seconds of CPU.", l.CPU)

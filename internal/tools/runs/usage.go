@@ -19,7 +19,7 @@ import (
 // Usage adds up tokens.
 var Usage = tool.Define(tool.Spec{
 	Name: "usage", Group: group, Needs: "2r",
-	Doc: "Add up the tokens that runs have spent, as their gates counted them.",
+	Doc: "Add up the tokens that runs have spent, as their gates counted them, and their cost in US dollars.",
 }, usage)
 
 type usageInput struct {
@@ -49,6 +49,9 @@ type Tokens struct {
 	Input      *int64 `json:"input,omitempty" doc:"input, with what was written to a cache"`
 	Output     *int64 `json:"output,omitempty"`
 	CacheReads *int64 `json:"cache_read,omitempty"`
+
+	Cost     *protocol.Dollars `json:"cost_usd,omitempty" doc:"in US dollars"`
+	Estimate bool              `json:"cost_is_estimate,omitempty" doc:"the table of prices lacks a model, or a call gave no count"`
 }
 
 func tokensOf(u protocol.Usage) Tokens {
@@ -56,12 +59,34 @@ func tokensOf(u protocol.Usage) Tokens {
 	if t.Metered {
 		t.Input, t.Output, t.CacheReads = new(u.Input+u.CacheWrite), &u.Output, &u.CacheRead
 	}
+	if t.Metered || u.Cost > 0 {
+		t.Cost = new(u.Cost.Plus(0))
+		t.Estimate = u.Estimated > 0
+	}
 	return t
 }
 
 const notMetered = "not metered"
 
+// Dollars writes the cost for people, or returns "" if it is not known.
+func (t Tokens) Dollars() string {
+	switch {
+	case t.Cost == nil:
+		return ""
+	case t.Estimate:
+		return t.Cost.String() + " (estimate)"
+	}
+	return t.Cost.String()
+}
+
 func (t Tokens) String() string {
+	if t.Cost == nil {
+		return t.counts()
+	}
+	return t.counts() + "; " + t.Dollars()
+}
+
+func (t Tokens) counts() string {
 	if !t.Metered {
 		return notMetered
 	}
@@ -119,7 +144,9 @@ func usage(ctx context.Context, call *tool.Call, in usageInput) (usageResult, er
 	}
 	names := slices.Sorted(maps.Keys(sums))
 	if result.By != "day" {
-		slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(sums[b].Tokens(), sums[a].Tokens()) })
+		slices.SortStableFunc(names, func(a, b string) int {
+			return cmp.Or(cmp.Compare(sums[b].Cost, sums[a].Cost), cmp.Compare(sums[b].Tokens(), sums[a].Tokens()))
+		})
 	}
 	for _, name := range names {
 		result.Rows = append(result.Rows, usageRow{name, objectives[name], tokensOf(sums[name])})
@@ -138,8 +165,8 @@ func (r usageResult) Show(p *tool.Page) {
 		if r.By == "run" {
 			row.Name = protocol.Short(row.Name)
 		}
-		rows = append(rows, []string{row.Name, strconv.FormatInt(row.Calls, 10), row.String(), row.Objective})
+		rows = append(rows, []string{row.Name, strconv.FormatInt(row.Calls, 10), row.counts(), cmp.Or(row.Dollars(), "-"), row.Objective})
 	}
-	p.Table([]string{r.By, "calls", "tokens", ""}, rows)
+	p.Table([]string{r.By, "calls", "tokens", "cost", ""}, rows)
 	p.Note("Since %s, by UTC. What a run sends past its services, over its own network, is %s.", r.From, notMetered)
 }
