@@ -160,3 +160,26 @@ func TestAPostWithNoAnswerFollowsItsSessionToAnotherMachine(t *testing.T) {
 	restored.Do("forget", "--machine", c.Clone)
 	restored.Said(run, "Answer to the-task.")
 }
+
+func TestPostsThatWereQueuedDoNotLengthenAnOutage(t *testing.T) {
+	t.Parallel()
+	c := upChat(t, `{}`)
+	run, queued := c.open(), make(chan struct{})
+	c.model.On("first-task", modeltest.Step{After: queued, Status: 529})
+	c.Do("post", run, "Do the first-task.")
+	ocxtest.WaitFor(t, "the first call", func() bool { return c.lastRequest().Cue == "first-task" })
+	c.failAll(529, "Overloaded")
+	calls := len(c.model.Requests())
+	for range 12 {
+		c.Do("post", run, "And more.")
+	}
+	c.ask(run, "last-task")
+	close(queued)
+	ocxtest.WaitFor(t, "a try with the last post", func() bool { return c.lastRequest().Cue == "last-task" })
+	// A busy machine may reach the end of a pause or two meanwhile.
+	if tries := len(c.model.Requests()) - calls; tries > 4 {
+		t.Errorf("13 posts that waited took %d tries, want them together", tries)
+	}
+	c.model.Trouble(nil)
+	c.answered(run, "last-task")
+}

@@ -55,6 +55,9 @@ func waitOut(s runstate.Setback, why string, now, reset time.Time, chance float6
 	if limit := s.Since.Add(longestOutage); now.After(limit) || reset.After(limit) {
 		return s, false
 	}
+	if s.Tries > 1 && now.Before(s.Trouble.Until) {
+		s.Tries-- // A person cut the pause short, which says nothing of how long the outage will last.
+	}
 	s.Trouble = protocol.Trouble{Why: why, Until: nextTry(s.Tries, now, reset, chance)}
 	s.Reset = reset
 	s.Tries++
@@ -241,11 +244,11 @@ func (f *feed) nextOrRetry(ctx context.Context) (protocol.Delivery, error) {
 var errPauseOver = errors.New("the pause is over")
 
 // comesTooEarly reports whether a delivery must wait for the next try. A person need not wait for the
-// pause, but nothing passes a reset that the provider has stated.
+// pause, though posts that wait together share one try. Nothing passes a reset that the provider has stated.
 func (f *feed) comesTooEarly(d protocol.Delivery) bool {
 	s := f.cursor.Setback
 	if !s.Trouble.Passing() || d.Control.ForWatcher() {
 		return false
 	}
-	return s.Capped || d.Cause != protocol.FromPerson || time.Now().Before(s.Reset)
+	return s.Capped || d.Cause != protocol.FromPerson || d.PersonAhead || time.Now().Before(s.Reset)
 }

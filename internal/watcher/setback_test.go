@@ -34,6 +34,16 @@ func TestPausesGrowAndEndAfterADay(t *testing.T) {
 	}
 }
 
+func TestTriesBeforeTheirTimeLengthenNoPause(t *testing.T) {
+	var s runstate.Setback
+	for range 20 {
+		s, _ = waitOut(s, "overloaded", outageBegins, time.Time{}, 0.5)
+	}
+	if pause := s.Trouble.Until.Sub(outageBegins); pause > 10*time.Second {
+		t.Errorf("after 20 tries at once, the pause is %v", pause)
+	}
+}
+
 func TestRunsComeBackAfterAResetAndApart(t *testing.T) {
 	for _, wait := range []time.Duration{0, time.Second, time.Minute, 5 * time.Hour} {
 		reset := outageBegins.Add(wait)
