@@ -259,7 +259,7 @@ func TestLimitsRefuseUnderACapOnMemory(t *testing.T) {
 
 		{"a run's delta", "limit of 256M", func() string { return s.toGate(printing(push(delta)), "/xfer", xfer.TypeDebug) }},
 		{"a run's sync that inflates", "the limit is", func() string { return s.toGate(printing(bomb(1 << 30)[:4096]), "/xfer", xfer.TypeCompressed) }},
-		{"a run's huge sync", "limit of 288 MiB", func() string {
+		{"a run's huge sync", "limit of 256M for a committed file", func() string {
 			return s.run(s.SignedIn(`truncate -s 289M big; curl -sS -X POST -T big -H 'Content-Type: ` + xfer.TypeDebug + `' "$OCX_SERVER/xfer"`))
 		}},
 		{"a run's long call", "limit of 32 MiB", func() string { return s.toGate("head -c 400M /dev/zero", tools+"post", jsonType) }},

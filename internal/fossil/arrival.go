@@ -74,6 +74,10 @@ func (r *Repo) markHalfWritten(ctx context.Context, a *Arrival) error {
 	if a.Event != "" || a.Incomplete || time.Since(a.Time) > halfWritten {
 		return nil
 	}
+	// A large file is alone in its receipt too, and reading it would hold up all that came after.
+	if size, err := r.Size(ctx, a.Hash); err == nil && size >= LargeFile {
+		return nil
+	}
 	content, err := r.Content(ctx, a.Hash)
 	if errors.Is(err, ErrNotFound) {
 		return nil

@@ -22,9 +22,13 @@ func (r *Repo) Content(ctx context.Context, hash string) ([]byte, error) {
 	// Fossil turns old versions into deltas as new ones come, so the chain must be read at one time.
 	var chain [][]byte
 	err := r.snapshot(ctx, func(tx *sql.Tx) (err error) {
-		chain, err = storedChain(ctx, tx, hash)
+		chain, err = storedChain(ctx, tx, hash, LargeFile)
 		return err
 	})
+	if errors.Is(err, errLarge) {
+		content, err := r.largeContent(ctx, hash)
+		return content, about("artifact", hash, err)
+	}
 	if err != nil {
 		return nil, about("artifact", hash, err)
 	}
@@ -52,7 +56,7 @@ func (r *Repo) Contents(ctx context.Context, hashes []string, use func(i int, co
 				return err
 			}
 			if chain[0] == nil {
-				if chain, err = storedChain(ctx, tx, hashes[i]); err != nil {
+				if chain, err = storedChain(ctx, tx, hashes[i], maxBlob); err != nil {
 					return about("artifact", hashes[i], err)
 				}
 			}
@@ -68,24 +72,31 @@ func (r *Repo) Contents(ctx context.Context, hashes []string, use func(i int, co
 	})
 }
 
+var errLarge = errors.New("the blob is too large to read with a query")
+
 // storedChain returns a blob as it is stored, then its delta's source, and so on to a whole blob.
-func storedChain(ctx context.Context, tx *sql.Tx, hash string) ([][]byte, error) {
-	const link = `SELECT content, coalesce((SELECT srcid FROM delta WHERE delta.rid = blob.rid), 0) FROM blob WHERE size >= 0 AND `
+// It fails with errLarge at one whose size is over most.
+func storedChain(ctx context.Context, tx *sql.Tx, hash string, most int) ([][]byte, error) {
+	const link = `SELECT size > ?1, CASE WHEN size <= ?1 THEN content END,
+		coalesce((SELECT srcid FROM delta WHERE delta.rid = blob.rid), 0) FROM blob WHERE size >= 0 AND `
 	var chain [][]byte
 	seen := map[int64]bool{}
-	for row := tx.QueryRowContext(ctx, link+`uuid = ?`, hash); ; {
+	for row := tx.QueryRowContext(ctx, link+`uuid = ?2`, most, hash); ; {
+		var large bool
 		var stored []byte
 		var source int64
-		switch err := row.Scan(&stored, &source); {
+		switch err := row.Scan(&large, &stored, &source); {
 		case errors.Is(err, sql.ErrNoRows), seen[source]:
 			return nil, ErrNotFound
 		case err != nil:
 			return nil, err
+		case large:
+			return nil, errLarge
 		case source == 0:
 			return append(chain, stored), nil
 		}
 		chain, seen[source] = append(chain, stored), true
-		row = tx.QueryRowContext(ctx, link+`rid = ?`, source)
+		row = tx.QueryRowContext(ctx, link+`rid = ?2`, most, source)
 	}
 }
 

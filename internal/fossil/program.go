@@ -51,9 +51,10 @@ func CheckVersion(ctx context.Context) error {
 
 // A command is one run of the fossil program. The paths in it must be absolute.
 type command struct {
-	args  []string
-	env   []string // all that the program gets, besides its home
-	stdin io.Reader
+	args   []string
+	env    []string // all that the program gets, besides its home
+	stdin  io.Reader
+	stdout io.Writer // if not nil, takes the output that run would return
 }
 
 // run returns what the program wrote, even if it failed.
@@ -74,6 +75,9 @@ func (c command) run(ctx context.Context) (stdout, stderr []byte, err error) {
 	}
 	var out, errOut bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &out, &errOut
+	if c.stdout != nil {
+		cmd.Stdout = c.stdout
+	}
 	if err = cmd.Run(); errors.Is(err, exec.ErrWaitDelay) {
 		err = nil
 	}

@@ -87,6 +87,16 @@ func (r *Repo) pushCards(ctx context.Context, login string, cards []xfer.Card) e
 // Fossil's refusals are cards of that reply. If login may push, so may the cards: the caller picks them.
 // Without a "pragma client-version" card, Fossil sends nothing that is named by SHA3.
 func (r *Repo) Pull(ctx context.Context, login string, cards []xfer.Card) ([]byte, error) {
+	answer, err := r.OpenPull(ctx, login, cards)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Close()
+	return io.ReadAll(answer.Body)
+}
+
+// OpenPull is [Repo.Pull] for a reply that may be large.
+func (r *Repo) OpenPull(ctx context.Context, login string, cards []xfer.Card) (*Answer, error) {
 	if err := r.pulls.Take(ctx); err != nil {
 		return nil, err
 	}
@@ -95,7 +105,17 @@ func (r *Repo) Pull(ctx context.Context, login string, cards []xfer.Card) ([]byt
 	if err != nil {
 		return nil, err
 	}
-	return syncReply(r.request(ctx, http.MethodPost, "", request, syncOptions()))
+	answer, err := r.request(ctx, http.MethodPost, func() io.Reader { return bytes.NewReader(request) }, syncOptions())
+	if err != nil {
+		return nil, err
+	}
+	if head := (reply{status: answer.status, header: answer.header}); !head.isSync() {
+		defer answer.Close()
+		head.body, err = io.ReadAll(answer.Body)
+		_, err = syncReply(head, err)
+		return nil, err
+	}
+	return answer, nil
 }
 
 // requestTimeout is the time that Fossil's own server allows a request.
@@ -132,7 +152,7 @@ func syncReply(rep reply, err error) ([]byte, error) {
 	return rep.body, nil
 }
 
-// A reply is Fossil's whole answer to an HTTP request.
+// A reply is Fossil's whole answer to a push, which is small.
 type reply struct {
 	status int
 	header http.Header
@@ -143,8 +163,8 @@ func (r reply) isSync() bool {
 	return r.status == http.StatusOK && strings.HasPrefix(r.header.Get("Content-Type"), xfer.TypeCompressed)
 }
 
-func readReply(out *bufio.Reader, method string) (reply, error) {
-	response, err := http.ReadResponse(out, &http.Request{Method: method})
+func readReply(out *bufio.Reader) (reply, error) {
+	response, err := http.ReadResponse(out, &http.Request{Method: http.MethodPost})
 	var body []byte
 	if err == nil {
 		defer response.Body.Close()
@@ -154,28 +174,4 @@ func readReply(out *bufio.Reader, method string) (reply, error) {
 		return reply{}, fmt.Errorf("reading the reply of fossil http: %w", err)
 	}
 	return reply{response.StatusCode, response.Header, body}, nil
-}
-
-// request has one fossil process answer one HTTP request.
-func (r *Repo) request(ctx context.Context, method, head string, body []byte, options []string) (reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	// Without --nojail, a fossil that runs as root shuts itself in the repository's folder.
-	ask := func() ([]byte, []byte, error) {
-		return command{
-			args:  append([]string{"http", r.Path, "--nojail"}, options...),
-			stdin: io.MultiReader(strings.NewReader(head), bytes.NewReader(body)),
-		}.run(ctx)
-	}
-	out, _, runErr := ask()
-	if runErr != nil && xfer.FirstRequestsMet(out) {
-		out, _, runErr = ask()
-	}
-
-	// Fossil may exit with a failure after it has written a good page about it.
-	rep, err := readReply(bufio.NewReader(bytes.NewReader(out)), method)
-	if err != nil {
-		return rep, cmp.Or(runErr, err)
-	}
-	return rep, nil
 }

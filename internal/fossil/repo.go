@@ -10,7 +10,8 @@
 //
 //   - Reads go straight to the file, and content is checked against its hash.
 //   - Artifacts are written only by Fossil, through its sync protocol: of Fossil's ways to write, that
-//     one waits for the lock instead of failing. Our own SQL changes only users, settings and indexes.
+//     one waits for the lock instead of failing. Our own SQL changes only users, settings and indexes,
+//     and adds the plain files that would hold the lock for too long: see [Repo.StoreLargeFile].
 //   - Only [Repo.PushNamed] and [Repo.PutUnversioned] run Fossil with --localauth, on cards that they
 //     build themselves. That option grants every right, including that of reading all password
 //     hashes.
@@ -26,6 +27,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/ncruces/go-sqlite3"
 	"golang.org/x/sys/unix"
@@ -62,6 +64,7 @@ type Repo struct {
 	cookieName  string
 
 	visitors, pulls throttle.Places
+	spooledAnswers  atomic.Int64 // in bytes
 }
 
 // Open opens the repository in the file at path.

@@ -9,13 +9,15 @@ import (
 	"net/http"
 	"net/netip"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"ocx/internal/fossil/xfer"
+	"ocx/internal/throttle"
 )
 
 const (
-	// maxBody bounds a request's body, which Fossil holds in memory as we do, before and after it is inflated.
+	// maxBody bounds a request's body, which Fossil holds in memory, before and after it is inflated.
 	maxBody = 512 << 20
 	// maxUnstated bounds a body whose length is not stated, since that is known to be too large only
 	// once it has been read. Fossil and browsers state theirs.
@@ -29,15 +31,30 @@ const (
 type WebOptions struct {
 	ExtRoot string // a folder of CGI programs and files to serve under /ext
 	HTTPS   bool   // clients use HTTPS, although a proxy in front hands us plain HTTP
+
+	MaxFile     int64  // the largest file that a push may hold, or 0 for any
+	OverMaxFile string // what a client is told of a larger one
 }
 
 // Handler serves Fossil's own pages and its sync protocol, with one process for each request. Fossil
 // decides who the caller is and what the caller may do.
 func (r *Repo) Handler(opts WebOptions) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		rep, err := r.serve(w, req, opts)
+		answer, err := r.serve(w, req, opts)
 		if refused, ok := errors.AsType[refusal](err); ok {
 			http.Error(w, refused.text, refused.status)
+			return
+		}
+		if errors.Is(err, errOverLimit) {
+			card := xfer.Encode([]xfer.Card{xfer.Error(opts.OverMaxFile)})
+			w.Header().Set("Content-Type", xfer.TypeUncompressed)
+			w.Header().Set("Content-Length", strconv.Itoa(len(card)))
+			_, _ = w.Write(card) // fails only if the client has left
+			return
+		}
+		if errors.Is(err, throttle.ErrBusy) {
+			w.Header().Set("Retry-After", "10")
+			http.Error(w, "The server is busy; try again in a moment.", http.StatusServiceUnavailable)
 			return
 		}
 		if err != nil {
@@ -47,10 +64,11 @@ func (r *Repo) Handler(opts WebOptions) http.Handler {
 			http.Error(w, "Fossil gave no answer; the server's log says why.", http.StatusBadGateway)
 			return
 		}
-		rep.header.Del("Connection")
-		maps.Copy(w.Header(), rep.header)
-		w.WriteHeader(rep.status)
-		_, _ = w.Write(rep.body) // fails only if the client has left
+		defer answer.Close()
+		answer.header.Del("Connection")
+		maps.Copy(w.Header(), answer.header)
+		w.WriteHeader(answer.status)
+		_ = answer.Send(w) // fails only if the client has left
 	})
 }
 
@@ -62,21 +80,22 @@ type refusal struct {
 
 func (r refusal) Error() string { return r.text }
 
-func (r *Repo) serve(w http.ResponseWriter, req *http.Request, opts WebOptions) (reply, error) {
+func (r *Repo) serve(w http.ResponseWriter, req *http.Request, opts WebOptions) (*Answer, error) {
 	if req.Method != http.MethodGet && req.Method != http.MethodHead && req.Method != http.MethodPost {
 		w.Header().Set("Allow", "GET, HEAD, POST")
-		return reply{}, refusal{http.StatusMethodNotAllowed, "Use GET, HEAD or POST."}
+		return nil, refusal{http.StatusMethodNotAllowed, "Use GET, HEAD or POST."}
 	}
 	head, err := requestHead(req, opts.HTTPS || req.TLS != nil)
 	if err != nil {
-		return reply{}, err
+		return nil, err
 	}
-	body, err := readBody(w, req)
-	if err != nil {
-		return reply{}, err
+	body := r.newSpool()
+	defer body.close()
+	if err := readBody(w, req, body); err != nil {
+		return nil, err
 	}
 	if req.Method == http.MethodPost {
-		head += fmt.Sprintf("Content-Length: %d\r\n", len(body))
+		head += fmt.Sprintf("Content-Length: %d\r\n", body.size())
 	}
 
 	address := netip.IPv4Unspecified()
@@ -95,36 +114,48 @@ func (r *Repo) serve(w http.ResponseWriter, req *http.Request, opts WebOptions) 
 	if opts.ExtRoot != "" {
 		root, err := filepath.Abs(opts.ExtRoot)
 		if err != nil {
-			return reply{}, err
+			return nil, err
 		}
 		options = append(options, "--extroot", root)
 	}
+	if err := r.storeLargeFilesOf(req.Context(), req, body, address.String(), opts.MaxFile); err != nil {
+		return nil, err
+	}
 	if err := r.visitors.Take(req.Context()); err != nil {
-		w.Header().Set("Retry-After", "10")
-		return reply{}, refusal{http.StatusServiceUnavailable, "The server is busy; try again in a moment."}
+		return nil, err
 	}
 	defer r.visitors.Leave()
-	return r.request(req.Context(), req.Method, head+"\r\n", body, options)
+	input := func() io.Reader { return io.MultiReader(strings.NewReader(head+"\r\n"), body.reader()) }
+	answer, err := r.request(req.Context(), req.Method, input, options)
+	if err != nil || req.Method != http.MethodPost {
+		return answer, err
+	}
+	// What a push or a form has written must be on disk before its sender hears so.
+	if err := r.SyncLog(); err != nil {
+		answer.Close()
+		return nil, err
+	}
+	return answer, nil
 }
 
 // readBody reads the whole body first: Fossil needs its length, and a slow client should hold no process.
-func readBody(w http.ResponseWriter, req *http.Request) ([]byte, error) {
+func readBody(w http.ResponseWriter, req *http.Request, body *spool) error {
 	tooLarge := refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("A request may hold at most %d MiB.", maxBody>>20)}
 	if req.ContentLength > maxBody {
-		return nil, tooLarge
+		return tooLarge
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, max(req.ContentLength, maxUnstated)))
+	_, err := io.Copy(body, http.MaxBytesReader(w, req.Body, max(req.ContentLength, maxUnstated)))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return nil, refusal{http.StatusLengthRequired, fmt.Sprintf("A request of more than %d MiB must state its Content-Length.", maxUnstated>>20)}
+		return refusal{http.StatusLengthRequired, fmt.Sprintf("A request of more than %d MiB must state its Content-Length.", maxUnstated>>20)}
 	}
 	if err != nil {
-		return nil, refusal{http.StatusBadRequest, "The request's body was cut short."}
+		return refusal{http.StatusBadRequest, "The request's body was cut short."}
 	}
 	// Fossil would inflate up to 4 GiB, before it asks who sent them.
-	if xfer.IsCompressed(req.Header.Get("Content-Type")) && xfer.StatedSize(body) > maxBody {
-		return nil, tooLarge
+	if xfer.IsCompressed(req.Header.Get("Content-Type")) && xfer.StatedSize(body.head.Bytes()) > maxBody {
+		return tooLarge
 	}
-	return body, nil
+	return nil
 }
 
 // passedHeaders leaves out those with which a client could claim another address or scheme.

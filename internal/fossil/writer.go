@@ -119,7 +119,7 @@ func (r *Repo) askToPush(ctx context.Context, login string, cards []xfer.Card) (
 	case r.writers.used <- struct{}{}:
 	default:
 	}
-	return rep, r.syncLog()
+	return rep, r.SyncLog()
 }
 
 // askWriter returns as soon as Fossil has replied, which it does after its commit. It goes on to checkpoint.
@@ -139,7 +139,7 @@ func (r *Repo) askWriter(ctx context.Context, request []byte, get func() (*write
 		_, _ = w.stdin.Write(request) // One that does not read it all says why in its reply.
 		w.stdin.Close()
 	}()
-	rep, err = readReply(bufio.NewReader(w.stdout), "POST")
+	rep, err = readReply(bufio.NewReader(w.stdout))
 	ended := make(chan error, 1)
 	go func() {
 		ended <- w.end()
@@ -151,8 +151,8 @@ func (r *Repo) askWriter(ctx context.Context, request []byte, get func() (*write
 	return rep, nil
 }
 
-// syncLog puts the write-ahead log on disk. Fossil leaves that to its checkpoint, which a reader can put off.
-func (r *Repo) syncLog() error {
+// SyncLog puts the write-ahead log on disk. Fossil leaves that to its checkpoint, which a reader can put off.
+func (r *Repo) SyncLog() error {
 	log, err := os.Open(r.Path + "-wal")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // It has been checkpointed, or the repository keeps none.
@@ -161,7 +161,7 @@ func (r *Repo) syncLog() error {
 		err = errors.Join(syncData(log), log.Close())
 	}
 	if err != nil {
-		return fmt.Errorf("putting a push on disk: %w", err)
+		return fmt.Errorf("putting the repository on disk: %w", err)
 	}
 	return nil
 }

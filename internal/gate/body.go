@@ -41,7 +41,7 @@ func (g *Gate) withBody(w http.ResponseWriter, r *http.Request, limit int64, use
 	}
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(bodyWait)) // fails only on a dead connection, as the read then does
-	body, err := io.ReadAll(io.LimitReader(r.Body, limit+1))
+	body, err := readUpTo(r.Body, r.ContentLength, limit+1)
 	switch {
 	case err != nil:
 		return tool.Errorf(tool.Invalid, "the request did not arrive whole: %w", err)
@@ -52,11 +52,25 @@ func (g *Gate) withBody(w http.ResponseWriter, r *http.Request, limit int64, use
 	return use(body)
 }
 
-// tooLarge lets the caller finish, for most send all before they listen, and
+// readUpTo reads a body of a stated length, or -1, up to most bytes. Unlike io.ReadAll, it holds no byte twice.
+func readUpTo(body io.Reader, stated, most int64) ([]byte, error) {
+	if stated < 0 {
+		return io.ReadAll(io.LimitReader(body, most))
+	}
+	whole := make([]byte, min(stated, most))
+	_, err := io.ReadFull(body, whole)
+	return whole, err
+}
+
+// discardBody lets the caller finish, for most send all before they listen, and
 // would report only a broken connection.
-func tooLarge(w http.ResponseWriter, r *http.Request, limit int64) error {
+func discardBody(w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(discardWait))
 	_, _ = io.Copy(io.Discard, r.Body)
+}
+
+func tooLarge(w http.ResponseWriter, r *http.Request, limit int64) error {
+	discardBody(w, r)
 	return tool.Errorf(tool.Invalid, "the request is larger than the gate's limit of %d MiB", limit>>20).WithFix("send less at once")
 }
 

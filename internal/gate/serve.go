@@ -14,7 +14,9 @@ import (
 const (
 	maxConnections = 512 // for each listener; more wait their turn
 	maxHeader      = 64 << 10
-	headerWait     = 30 * time.Second
+
+	// headerWait is long because Fossil connects first, and only then compresses what it has to push.
+	headerWait = 5 * time.Minute
 
 	// idleWait is longer than clients keep a connection, so that they close it first.
 	idleWait = 5 * time.Minute

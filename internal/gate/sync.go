@@ -44,6 +44,10 @@ func (g *Gate) sync(w http.ResponseWriter, r *http.Request) {
 // exchange returns the server's reply to a round. Unlike a tool's call, a round is safe to repeat even if
 // it has arrived, since an artifact is stored once. So it outlasts a server that dies while it answers.
 func (g *Gate) exchange(w http.ResponseWriter, r *http.Request) (reply syncReply, err error) {
+	if r.ContentLength > protocol.MaxSync {
+		discardBody(w, r)
+		return reply, tool.Errorf(tool.Invalid, "%s", protocol.FileLimit())
+	}
 	err = g.withBody(w, r, protocol.MaxSync, func(round []byte) error {
 		serverIsAway := func(err error) bool { return tool.KindOf(err) == tool.Unavailable }
 		return keepTrying(r.Context(), g.syncWait, serverIsAway, func() (err error) {
@@ -73,7 +77,7 @@ func (g *Gate) sendRound(r *http.Request, round []byte) (syncReply, error) {
 		}
 		return syncReply{}, fmt.Errorf("the server answered a sync with %q", contentType)
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, protocol.MaxSync+1))
+	body, err := readUpTo(response.Body, response.ContentLength, protocol.MaxSync+1)
 	switch {
 	case err != nil:
 		return syncReply{}, tool.Errorf(tool.Unavailable, "the server's reply broke off: %w", err)

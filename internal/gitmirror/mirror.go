@@ -115,7 +115,21 @@ func (m *Mirror) nameTrunk(ctx context.Context, name string) error {
 	if _, err := m.git.run(ctx, "", "symbolic-ref", "HEAD", heads+name); err != nil {
 		return err
 	}
+	// Git syncs neither file, and takes a folder whose HEAD a power cut has emptied for no repository.
+	for _, file := range []string{"HEAD", "config", "."} {
+		if err := syncPath(filepath.Join(m.git.dir, file)); err != nil {
+			return err
+		}
+	}
 	return m.Change(ctx, func(s *State) { s.Branch, s.Exported = name, "" })
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }
 
 // StateOf returns the state of a repository's mirror, without making one.

@@ -1,9 +1,11 @@
 package gitmirror
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net/url"
 	"strings"
 
@@ -41,7 +43,9 @@ func (s *stream) blob(ctx context.Context, repo *fossil.Repo, hash string) (stri
 	}
 	mark, content := s.nextMark(), restore(content)
 	s.blobs[hash] = mark
-	_, err = fmt.Fprintf(s.pipe.in, "blob\nmark %s\ndata %d\n%s\n", mark, len(content), content)
+	// Formatting would copy the content, which may be large.
+	header := fmt.Sprintf("blob\nmark %s\ndata %d\n", mark, len(content))
+	_, err = io.Copy(s.pipe.in, io.MultiReader(strings.NewReader(header), bytes.NewReader(content), strings.NewReader("\n")))
 	return mark, err
 }
 

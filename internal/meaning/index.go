@@ -56,7 +56,7 @@ func indexFile(r *record.Record) string {
 
 // openIndex opens the index for a model, and empties it if it was another's.
 func openIndex(ctx context.Context, r *record.Record, model string) (*index, error) {
-	db, err := store.Open(ctx, indexFile(r), []string{indexSchema})
+	db, err := store.OpenDerived(ctx, indexFile(r), []string{indexSchema})
 	if err != nil {
 		return nil, fmt.Errorf("%w (it can be deleted: it is made again)", err)
 	}

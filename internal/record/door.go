@@ -64,6 +64,9 @@ func (d *WriteDoor) Branch(checkin string) string { return d.branches[checkin] }
 
 // Check checks any bytes. It changes nothing on the record.
 func (d *WriteDoor) Check(ctx context.Context, b fossil.Blob) (Parcel, error) {
+	if len(b.Content) > protocol.MaxSharedFile {
+		return Parcel{}, tool.Errorf(tool.Invalid, "%s", protocol.FileLimit())
+	}
 	if err := d.refuseSecrets(b.Content); err != nil {
 		return Parcel{}, err
 	}

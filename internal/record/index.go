@@ -40,7 +40,7 @@ const batch = 1000
 
 func (r *Record) openIndex(ctx context.Context) (err error) {
 	path := filepath.Join(Folder(r.Repo.Path), fmt.Sprintf("index-%d.db", indexVersion))
-	if r.index, err = store.Open(ctx, path, []string{indexSchema}); err != nil {
+	if r.index, err = store.OpenDerived(ctx, path, []string{indexSchema}); err != nil {
 		return fmt.Errorf("%w (the index can be deleted: it is made again)", err)
 	}
 	// After a power cut or a restore, the index can be ahead of the vault that it was made from.

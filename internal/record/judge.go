@@ -82,6 +82,10 @@ func (c *court) sit(ctx context.Context) error {
 			return err
 		}
 	}
+	// Or after a power cut, the vault could know of a push that the repository has lost.
+	if err := c.repo.SyncLog(); err != nil {
+		return err
+	}
 	return c.Advance(ctx, last)
 }
 

@@ -28,6 +28,7 @@ import (
 	"ocx/internal/fossil"
 	"ocx/internal/root"
 	"ocx/internal/store"
+	"ocx/internal/throttle"
 	"ocx/internal/tool"
 	"ocx/internal/vault"
 )
@@ -49,6 +50,8 @@ type Record struct {
 	summonses summonses
 	redactors redactors
 
+	largeTurns throttle.Places
+
 	catching sync.Mutex // guards the two fields below, and lets one goroutine catch up at a time
 	phantoms []string   // as last seen
 	indexed  int64      // the last judgment that waiters have heard of
@@ -59,7 +62,7 @@ func Folder(repository string) string { return repository + ".ocx" }
 
 // Open opens a repository for serving. What it holds when it is first opened is history.
 func Open(ctx context.Context, repository string) (_ *Record, err error) {
-	r := &Record{}
+	r := &Record{largeTurns: make(throttle.Places, 1)}
 	defer func() {
 		if err != nil {
 			err = tool.Errorf(tool.Setup, "cannot serve %s: %w", repository, errors.Join(err, r.Close()))

@@ -38,7 +38,15 @@ func (r *Record) Push(ctx context.Context, s authority.Sender, parcels ...Parcel
 	var blobs []fossil.Blob
 	var artifacts []string
 	for _, p := range parcels {
-		if blobs = append(blobs, p.blob); p.artifact == nil {
+		stored, err := r.Repo.StoreLargeFile(ctx, s.Login, p.blob)
+		if err != nil {
+			return fmt.Errorf("writing to the repository: %w", err)
+		}
+		if stored {
+			continue
+		}
+		blobs = append(blobs, p.blob)
+		if p.artifact == nil {
 			continue
 		}
 		artifacts = append(artifacts, p.blob.Hash)
@@ -46,6 +54,9 @@ func (r *Record) Push(ctx context.Context, s authority.Sender, parcels ...Parcel
 			b := blobOf(tag)
 			blobs, artifacts = append(blobs, b), append(artifacts, b.Hash)
 		}
+	}
+	if len(blobs) == 0 {
+		return nil
 	}
 	// From here on the write finishes, whether or not its caller stays to hear.
 	ctx = context.WithoutCancel(ctx)

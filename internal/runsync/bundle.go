@@ -41,8 +41,10 @@ func WeighBundle(ctx context.Context, r *record.Record, s authority.Sender, file
 	if project != r.Repo.ProjectCode() {
 		return nil, nil, tool.Errorf(tool.Invalid, "the bundle comes from a clone of another project")
 	}
+	turn := r.LargeTurn()
+	defer turn.End()
 	u := unpacker{items: map[string]bundle.Item{}}
-	if u.round, err = newRound(ctx, r, s); err != nil {
+	if u.round, err = newRound(ctx, r, s, turn); err != nil {
 		return nil, nil, err
 	}
 	u.budget = maxUnpacked

@@ -36,6 +36,7 @@ type round struct {
 	record *record.Record
 	sender authority.Sender
 	door   *record.WriteDoor
+	turn   *record.LargeTurn
 
 	sent     map[string]xfer.Card // its file cards
 	contents map[string][]byte    // those files, with their deltas applied
@@ -49,17 +50,17 @@ type round struct {
 	reasons map[string]string
 }
 
-func newRound(ctx context.Context, r *record.Record, s authority.Sender) (*round, error) {
+func newRound(ctx context.Context, r *record.Record, s authority.Sender, turn *record.LargeTurn) (*round, error) {
 	door, err := r.WriteDoor(ctx, s)
 	return &round{
-		record: r, sender: s, door: door, budget: protocol.MaxSync, sent: map[string]xfer.Card{}, contents: map[string][]byte{},
+		record: r, sender: s, door: door, turn: turn, budget: protocol.MaxSync, sent: map[string]xfer.Card{}, contents: map[string][]byte{},
 		standing: map[string]standing{}, reasons: map[string]string{},
 	}, err
 }
 
 // takePush stores what it may of a request's files, and returns the cards that answer them.
-func takePush(ctx context.Context, r *record.Record, s authority.Sender, cards []xfer.Card) ([]xfer.Card, error) {
-	p, err := newRound(ctx, r, s)
+func takePush(ctx context.Context, r *record.Record, s authority.Sender, cards []xfer.Card, turn *record.LargeTurn) ([]xfer.Card, error) {
+	p, err := newRound(ctx, r, s, turn)
 	if err != nil {
 		return nil, err
 	}

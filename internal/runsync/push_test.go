@@ -31,7 +31,7 @@ func TestWhatIsShunnedIsPassedOver(t *testing.T) {
 	hash := artifact.Hash(leaked)
 	fossiltest.NewDir(t).Run("sql", "-R", r.Repo.Path, "INSERT INTO shun(uuid) VALUES ('"+hash+"')")
 	for _, offer := range []xfer.Card{{Name: "igot", Args: []string{hash}}, xfer.File(hash, leaked)} {
-		if said, err := takePush(t.Context(), r, aRun, []xfer.Card{offer, xfer.File(artifact.Hash(other), other)}); err != nil || len(said) > 0 {
+		if said, err := takePush(t.Context(), r, aRun, []xfer.Card{offer, xfer.File(artifact.Hash(other), other)}, r.LargeTurn()); err != nil || len(said) > 0 {
 			t.Errorf("%s was answered with %v, %v", offer.Name, said, err)
 		}
 	}
@@ -48,7 +48,8 @@ func TestALongChainIsFollowedOnlySoFar(t *testing.T) {
 		to = artifact.Hash(reply.Encode())
 		cards[i] = xfer.File(to, reply.Encode())
 	}
-	said, err := takePush(t.Context(), open(t), aRun, cards)
+	r := open(t)
+	said, err := takePush(t.Context(), r, aRun, cards, r.LargeTurn())
 	if want := cards[maxDepth].Args[0]; err != nil || len(said) == 0 || said[0].Name != "gimme" || said[0].Args[0] != want {
 		t.Errorf("the first request is not for %s: %v, %v", want, said[:min(len(said), 1)], err)
 	}

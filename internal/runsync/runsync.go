@@ -35,8 +35,10 @@ func Answer(ctx context.Context, r *record.Record, s authority.Sender, cards []x
 		}
 	}
 	if has(cards, "push") {
+		turn := r.LargeTurn()
+		defer turn.End()
 		var err error
-		if said, err = takePush(ctx, r, s, cards); err != nil {
+		if said, err = takePush(ctx, r, s, cards, turn); err != nil {
 			return nil, err
 		}
 	}

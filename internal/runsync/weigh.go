@@ -100,6 +100,14 @@ func (p *round) require(ctx context.Context, hashes ...string) (standing, error)
 }
 
 func (p *round) unfold(ctx context.Context, source string, delta []byte) ([]byte, error) {
+	size := artifact.DeltaSize(delta)
+	if size > protocol.MaxSharedFile {
+		return nil, tool.Errorf(tool.Invalid, "%s", protocol.FileLimit())
+	}
+	sourceSize, _ := p.record.Repo.Size(ctx, source) // It has none if it came in this round, and is counted already.
+	if err := p.turn.Add(ctx, size+int64(sourceSize)); err != nil {
+		return nil, err
+	}
 	from, err := p.content(ctx, source)
 	if err != nil {
 		return nil, err
@@ -107,7 +115,7 @@ func (p *round) unfold(ctx context.Context, source string, delta []byte) ([]byte
 	content, err := artifact.ApplyDelta(from, delta, protocol.MaxSharedFile)
 	if err != nil {
 		p.budget = 0 // It may have unfolded to any size before it failed.
-		return nil, tool.Errorf(tool.Invalid, "its delta is broken, or makes a file above the limit of %s: %w", protocol.Size(protocol.MaxSharedFile), err)
+		return nil, tool.Errorf(tool.Invalid, "its delta is broken: %w", err)
 	}
 	p.budget -= len(content)
 	return content, nil

@@ -49,7 +49,8 @@ type Server struct {
 func New(r *record.Record, tools []*tool.Tool, log *slog.Logger) *Server {
 	r.AlsoSettle = fleet.Settle
 	s := &Server{record: r, tools: tools, log: log, mux: http.NewServeMux()}
-	s.mux.Handle("/", s.throttled(confined(r.Repo.Handler(fossil.WebOptions{}))))
+	pages := r.Repo.Handler(fossil.WebOptions{MaxFile: protocol.MaxSharedFile, OverMaxFile: "OCX: " + protocol.FileLimit()})
+	s.mux.Handle("/", s.throttled(confined(pages)))
 	s.mux.HandleFunc(Path, s.serveTool)
 	s.mux.HandleFunc(Path+"/{tool...}", s.serveTool)
 	s.mux.HandleFunc("GET "+Path+"/assets/{file}", web.ServeAsset)

@@ -1,7 +1,7 @@
 // Package store opens OCX's own SQLite files, and keeps their format versioned.
 //
 // A file's version is its user_version: the number of migrations that it has had. Files are in WAL
-// mode, and a commit survives the death of its process; [DB.Flush] makes it survive the machine's.
+// mode, and a commit is on disk when it returns, except in a file opened with [OpenDerived].
 // Transactions take the write lock at once, so what they read holds until they commit, also when
 // several processes share the file.
 package store
@@ -33,6 +33,16 @@ type DB struct {
 
 // Open opens or creates a file that only its owner can read, and applies the migrations it lacks.
 func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
+	return open(ctx, path, "full", migrations)
+}
+
+// OpenDerived is [Open] for a file that can be made again. Its commits do not wait for the disk, so a
+// power cut may undo the last of them.
+func OpenDerived(ctx context.Context, path string, migrations []string) (*DB, error) {
+	return open(ctx, path, "normal", migrations)
+}
+
+func open(ctx context.Context, path, synchronous string, migrations []string) (*DB, error) {
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err == nil {
 		err = f.Close()
@@ -40,7 +50,7 @@ func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
 	if err != nil && !errors.Is(err, os.ErrExist) {
 		return nil, err
 	}
-	pool, err := Pool(path, "_txlock=immediate&_pragma=journal_mode(wal)&_pragma=synchronous(normal)&_pragma=secure_delete(on)", 4)
+	pool, err := Pool(path, "_txlock=immediate&_pragma=journal_mode(wal)&_pragma=synchronous("+synchronous+")&_pragma=secure_delete(on)", 4)
 	if err != nil {
 		return nil, err
 	}

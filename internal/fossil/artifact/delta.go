@@ -45,6 +45,12 @@ func ApplyDelta(source, delta []byte, limit int) ([]byte, error) {
 	}
 }
 
+// DeltaSize returns the size that a delta says it makes.
+func DeltaSize(delta []byte) int64 {
+	size, _, _ := deltaNumber(delta)
+	return size
+}
+
 // deltaNumber reads a 32-bit number in base 64 and the byte after it, which is 0 on failure.
 func deltaNumber(delta []byte) (n int64, op byte, rest []byte) {
 	const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz~"

@@ -5,6 +5,7 @@ import (
 	"crypto/sha1"
 	"crypto/sha3"
 	"encoding/hex"
+	"hash"
 	"strings"
 )
 
@@ -28,6 +29,14 @@ func Matches(hash string, content []byte) bool {
 		return hash == hex.EncodeToString(sum[:])
 	}
 	return hash == Hash(content)
+}
+
+// HasherFor returns the kind of hash that a name was made with, for content that comes in parts.
+func HasherFor(name string) hash.Hash {
+	if len(name) == sha1Len {
+		return sha1.New()
+	}
+	return sha3.New256()
 }
 
 // IsHash reports whether s is a full hash of either length, in lower case.

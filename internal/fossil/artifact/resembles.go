@@ -8,8 +8,7 @@ import "bytes"
 // a Z card on some line. It does not check the sum, because Fossil skips that check when certain
 // bytes follow the Z card.
 func Resembles(content []byte) bool {
-	startsWithCard := len(content) > 2 && 'A' <= content[0] && content[0] <= 'Z' && content[1] == ' '
-	if (!startsWithCard && !isSigned(content)) || !bytes.HasSuffix(content, []byte("\n")) {
+	if !StartsLikeOne(content) || !bytes.HasSuffix(content, []byte("\n")) {
 		return false
 	}
 	for line := range bytes.Lines(content) {
@@ -18,6 +17,12 @@ func Resembles(content []byte) bool {
 		}
 	}
 	return false
+}
+
+// StartsLikeOne reports whether content with these first 64 bytes could be one that [Resembles] an artifact.
+func StartsLikeOne(start []byte) bool {
+	startsWithCard := len(start) > 2 && 'A' <= start[0] && start[0] <= 'Z' && start[1] == ' '
+	return startsWithCard || isSigned(start)
 }
 
 // Unsigned returns the text inside a clear-signed message, and any other content as it is. It checks

@@ -1,6 +1,7 @@
 package xfer
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -14,11 +15,21 @@ import (
 
 // Compress packs data as Fossil does, on the wire and on disk: its size in four bytes, then zlib.
 func Compress(data []byte) []byte {
-	b := bytes.NewBuffer(binary.BigEndian.AppendUint32(nil, uint32(len(data))))
-	w := zlib.NewWriter(b)
-	_, _ = w.Write(data) // a Buffer takes every write
-	_ = w.Close()
+	var b bytes.Buffer
+	_ = CompressTo(&b, bytes.NewReader(data), int64(len(data))) // Neither end can fail.
 	return b.Bytes()
+}
+
+// CompressTo is [Compress] for the next size bytes of a stream.
+func CompressTo(to io.Writer, data io.Reader, size int64) error {
+	if _, err := to.Write(binary.BigEndian.AppendUint32(nil, uint32(size))); err != nil {
+		return err
+	}
+	w := zlib.NewWriter(to)
+	if _, err := io.CopyN(w, data, size); err != nil {
+		return err
+	}
+	return w.Close()
 }
 
 // SizeBytes is how many bytes of packed data state its size.
@@ -58,6 +69,36 @@ func Inflate(packed []byte, limit int) ([]byte, error) {
 		return nil, fmt.Errorf("the data does not inflate to the %d bytes that it states", size)
 	}
 	return data.Bytes(), nil
+}
+
+// InflateFrom is [Inflate] for data that is too large to hold twice. It reserves the stated size at once,
+// so the caller must be ready for limit bytes.
+func InflateFrom(packed io.Reader, limit int) ([]byte, error) {
+	var stated [SizeBytes]byte
+	if _, err := io.ReadFull(packed, stated[:]); err != nil {
+		return nil, errors.New("the compressed data is cut short")
+	}
+	size := StatedSize(stated[:])
+	if size > int64(limit) {
+		return nil, fmt.Errorf("the data inflates to %d bytes, and the limit is %d", size, limit)
+	}
+	r, err := zlib.NewReader(bufio.NewReaderSize(packed, 64<<10))
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(r, data); err != nil {
+		return nil, fmt.Errorf("the data does not inflate to the %d bytes that it states: %w", size, err)
+	}
+	// Reading on to the end checks zlib's sum.
+	more, err := io.CopyN(io.Discard, r, 1)
+	if more > 0 {
+		return nil, fmt.Errorf("the data does not inflate to the %d bytes that it states", size)
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return data, nil
 }
 
 // likelyRatio is more than zlib makes of most text.

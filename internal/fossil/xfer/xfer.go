@@ -116,6 +116,9 @@ func Secret(projectCode, login, password string) string {
 	return fmt.Sprintf("%x", sha1.Sum([]byte(projectCode+"/"+login+"/"+password)))
 }
 
+// Signature returns the last word of a login card.
+func Signature(nonce, secret string) string { return fmt.Sprintf("%x", sha1.Sum([]byte(nonce+secret))) }
+
 // Sign returns a login card followed by tail, which it signs with the login's [Secret].
 //
 // A random comment goes between the two. The card's nonce is the hash of all that follows it, and Fossil
@@ -127,6 +130,6 @@ func Sign(login, secret string, tail []byte) []byte {
 	signed.Write(comment)
 	signed.Write(tail)
 	nonce := fmt.Sprintf("%x", signed.Sum(nil))
-	card := fmt.Appendf(nil, "login %s %s %x\n", artifact.Escape(login), nonce, sha1.Sum([]byte(nonce+secret)))
+	card := fmt.Appendf(nil, "login %s %s %s\n", artifact.Escape(login), nonce, Signature(nonce, secret))
 	return slices.Concat(card, comment, tail)
 }
