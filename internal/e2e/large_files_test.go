@@ -70,3 +70,31 @@ func TestAPersonsLargeFileIsStreamedBothWays(t *testing.T) {
 		t.Errorf("the server took %d MiB", peak)
 	}
 }
+
+func TestARunsLargeFileIsHeldOnce(t *testing.T) {
+	t.Parallel()
+	p := ocxtest.Up(t)
+	p.Output(p.Send(p.Checkout(`set -e
+		head -c 48M /dev/urandom >big; fossil add big; fossil commit --no-warnings -m first`)))
+	if peak := peakMiB(t, p); peak > 48+100 {
+		t.Errorf("the server took %d MiB", peak)
+	}
+	// The change travels as a delta, from the file that the server stored.
+	p.Output(p.Send(p.Checkout(`set -e
+		echo more >>big; fossil commit --no-warnings -m second`)))
+	if hash, _, _ := p.Checkin("second"); hash == "" {
+		t.Error("the change did not arrive")
+	}
+	ocxtest.Contains(t, fossiltest.NewDir(t).Run("test-integrity", "-R", p.Repository), " 0 errors")
+}
+
+func TestAFileOverTheLimitIsRefusedByItsName(t *testing.T) {
+	t.Parallel()
+	p := ocxtest.Up(t)
+	// Only the sizes that are stated matter, and a real commit of such a file takes long.
+	const post = ` | curl -sS --data-binary @- -H 'Content-Type: application/x-fossil' "$OCX_SERVER"; `
+	out := p.Output(p.Send(p.SignedIn(`printf '\040\0\0\0x'` + post + `head -c 289M /dev/zero` + post)))
+	if strings.Count(out, `limit\sof\s256M\sfor\sa\scommitted\sfile`) != 2 {
+		t.Errorf("the server and the gate said:\n%s", out)
+	}
+}

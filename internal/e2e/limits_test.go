@@ -252,13 +252,13 @@ func TestLimitsRefuseUnderACapOnMemory(t *testing.T) {
 
 		{"nobody's huge sync", "limited to 4M", func() string { return s.post(nodeSync, xfer.TypeDebug, large, endless{}) }},
 		{"nobody's endless sync", "limited to 4M", func() string { return s.post(nodeSync, xfer.TypeDebug, -1, endless{}) }},
-		{"nobody's sync that inflates", "the limit is", func() string { return s.send(nodeSync, xfer.TypeCompressed, bomb(2*memoryCap)) }},
+		{"nobody's sync that inflates", "limited to 4M", func() string { return s.send(nodeSync, xfer.TypeCompressed, bomb(2*memoryCap)) }},
 		{"nobody's sync that hides its size", "does not inflate", func() string { return s.send(nodeSync, xfer.TypeCompressed, bomb(100)) }},
 		{"nobody's sync of many words", "limit of", func() string { return s.send(nodeSync, xfer.TypeDebug, []byte(text("a\n", 2<<20))) }},
 		{"nobody's delta", "took nothing", func() string { return s.send(nodeSync, xfer.TypeDebug, push(fullDelta)) }},
 
 		{"a run's delta", "limit of 256M", func() string { return s.toGate(printing(push(delta)), "/xfer", xfer.TypeDebug) }},
-		{"a run's sync that inflates", "the limit is", func() string { return s.toGate(printing(bomb(1 << 30)[:4096]), "/xfer", xfer.TypeCompressed) }},
+		{"a run's sync that inflates", "limit of 256M for a committed file", func() string { return s.toGate(printing(bomb(1 << 30)[:4096]), "/xfer", xfer.TypeCompressed) }},
 		{"a run's huge sync", "limit of 256M for a committed file", func() string {
 			return s.run(s.SignedIn(`truncate -s 289M big; curl -sS -X POST -T big -H 'Content-Type: ` + xfer.TypeDebug + `' "$OCX_SERVER/xfer"`))
 		}},

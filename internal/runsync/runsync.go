@@ -23,42 +23,41 @@ import (
 	"ocx/internal/record"
 )
 
-// Answer returns the plain-text reply to one request from s.
-func Answer(ctx context.Context, r *record.Record, s authority.Sender, cards []xfer.Card) ([]byte, error) {
+// Answer returns the reply to one request from s. What its deltas unfold to is added to turn.
+func Answer(ctx context.Context, r *record.Record, s authority.Sender, cards []xfer.Card, turn *record.LargeTurn) (Reply, error) {
 	var said []xfer.Card
 	for _, c := range cards {
 		switch {
 		case c.Name == "push" && (len(c.Args) != 2 || c.Args[1] != r.Repo.ProjectCode()):
-			return stop("wrong project"), nil
+			return Stop("wrong project"), nil
 		case c.Name == "uvfile", c.Name == "config", c.Name == "private":
-			return stop("OCX takes no unversioned files, settings or private check-ins from a run's clone. Nothing was pushed."), nil
+			return Stop("OCX takes no unversioned files, settings or private check-ins from a run's clone. Nothing was pushed."), nil
 		}
 	}
 	if has(cards, "push") {
-		turn := r.LargeTurn()
-		defer turn.End()
 		var err error
 		if said, err = takePush(ctx, r, s, cards, turn); err != nil {
-			return nil, err
+			return Reply{}, err
 		}
 	}
 	switch clones, pulls := has(cards, "clone"), has(cards, "pull"); {
 	case (clones || pulls) && s.Login == "", clones && !s.Has("g"), pulls && !s.Has("o"):
-		return stop(`this run may not read the repository: it needs the step {"step": "password"}, and a sender who may`), nil
+		return Stop(`this run may not read the repository: it needs the step {"step": "password"}, and a sender who may`), nil
 	case !clones && !pulls:
-		return xfer.Encode(said), nil
+		return Reply{own: xfer.Encode(said)}, nil
 	}
 	request := slices.DeleteFunc(cards, func(c xfer.Card) bool { return !reads(c) })
 	detour, err := planDetour(ctx, r, s.Run, request)
 	if err != nil {
-		return nil, err
+		return Reply{}, err
 	}
-	reply, err := r.Repo.Pull(ctx, s.Login, append(request, detour.ask...))
+	pulled, err := r.Repo.OpenPull(ctx, s.Login, append(request, detour.ask...))
+	if err != nil {
+		return Reply{}, err
+	}
 	// An error card stops the client where it stands, so ours come last.
-	return slices.Concat(reply, []byte("\n"), xfer.Encode(detour.tell), xfer.Encode(said)), err
+	return Reply{pulled, slices.Concat([]byte("\n"), xfer.Encode(detour.tell), xfer.Encode(said))}, nil
 }
-
-func stop(why string) []byte { return xfer.Encode([]xfer.Card{xfer.Error(why)}) }
 
 func has(cards []xfer.Card, name string) bool {
 	return slices.ContainsFunc(cards, func(c xfer.Card) bool { return c.Name == name })

@@ -6,15 +6,12 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strconv"
 	"time"
 
 	"ocx/internal/api"
 	"ocx/internal/client"
-	"ocx/internal/fossil/xfer"
 	"ocx/internal/protocol"
 	"ocx/internal/record"
-	"ocx/internal/runsync"
 	"ocx/internal/tool"
 )
 
@@ -115,45 +112,4 @@ func (s *Server) missing(ctx context.Context, _ string, in protocol.Hashes) (mis
 		}
 	}
 	return missing, nil
-}
-
-// sync answers a run's Fossil, which shows an error only if it comes as a card.
-func (s *Server) sync(w http.ResponseWriter, r *http.Request) {
-	reply, err := s.answerSync(w, r)
-	if err != nil {
-		reply = xfer.Encode([]xfer.Card{xfer.Error("OCX: " + err.Error())})
-	}
-	w.Header().Set("Content-Type", xfer.TypeUncompressed)
-	w.Header().Set("Content-Length", strconv.Itoa(len(reply)))
-	_, _ = w.Write(reply) // A client that has gone will sync again.
-}
-
-func (s *Server) answerSync(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	caller, err := s.admit(r)
-	if err != nil {
-		return nil, err
-	}
-	limit := protocol.MaxSync
-	if caller.Run == "" {
-		if caller.Login != "" {
-			return nil, tool.Errorf(tool.Refused, "this route is for runs; sync with %s", baseURL(r))
-		}
-		limit = protocol.MaxPost // Nobody can only read.
-	}
-	sender, err := s.record.Sender(r.Context(), caller)
-	if err != nil {
-		return nil, err
-	}
-	if r.ContentLength > int64(limit) {
-		return nil, tool.Errorf(tool.Invalid, "a request is limited to %s", protocol.Size(limit))
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
-	if err != nil {
-		return nil, tool.Errorf(tool.Invalid, "a request is limited to %s: %w", protocol.Size(limit), err)
-	}
-	cards, err := xfer.Decode(body, client.UnwrapSyncType(r.Header.Get("Content-Type")), limit)
-	if err != nil {
-		return nil, err
-	}
-	return runsync.Answer(r.Context(), s.record, sender, cards)
 }
