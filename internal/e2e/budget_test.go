@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"syscall"
 	"testing"
@@ -87,6 +88,12 @@ func TestAScriptWaitsAtTheDefaultCapUntilItIsRaised(t *testing.T) {
 	c.saidTimes(run, "The cap is $100.00 for today.", 1)
 	says(t, c.Project, "usage", "$80.00")
 	says(t, c.Project, "status "+run, "$80.00")
+	browser := newSurfer(t, c.URL)
+	browser.do(http.MethodGet, c.SignIn, nil)
+	for _, page := range []string{"usage", "budget", "status", "status?run=" + run} {
+		browser.open(page, http.StatusOK, "$80.00")
+	}
+	browser.open("metrics", http.StatusOK, "ocx_today_cost_usd 80\n")
 }
 
 func TestATurnIsHeldAtACapAcrossARebootAndThenAnswers(t *testing.T) {

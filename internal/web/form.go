@@ -72,7 +72,7 @@ func (p *page) formOf(t *tool.Tool, answer *tool.Answer) view {
 	if form.Withheld != nil {
 		form.Fix, form.Answer = tool.FixOf(form.Withheld), nil
 		p.status = http.StatusForbidden
-	} else if answer != nil && answer.OK && (!answer.DryRun || !t.Changes) {
+	} else if answer != nil && answer.OK && (!answer.DryRun || !t.Changes || t.Preview && len(answer.Changes) == 0) {
 		form.Blocks = tool.Show(answer.Result).Blocks
 	}
 	return view{Template: "tool", Title: t.Command(), Section: "list", Data: form}
