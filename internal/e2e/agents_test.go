@@ -30,7 +30,7 @@ func TestAgentWorksRemembersAndCommits(t *testing.T) {
 		ocxtest.Contains(t, first.Results()[1], "marmalade", a.user())
 
 		a.script("second-task", modeltest.Step{Shell: "echo two >>notes.txt && fossil commit -m 'Add more notes'"})
-		a.Do("post", a.run, "Now the second-task.", a.AddUser("bob", "o24"))
+		a.Do("post", a.run, "Now the second-task.", a.AddUser("bob", "oi24"))
 		second := a.answered("second-task")
 		ocxtest.Contains(t, second.Prompt(), "bob")
 		ocxtest.Contains(t, second.Said(modeltest.Assistant), "Answer to first-task.")

@@ -39,6 +39,7 @@ type Step struct {
 	Shell      string         // calls the agent's shell with this command
 	Tool       string         // calls this tool of the MCP server named ocx
 	Input      map[string]any // of Tool
+	Builtin    bool           // of Tool, for Claude Code: it is one of the agent's own, such as WebFetch
 	Status     int            // fails with this HTTP status, and Say as its words
 	Header     http.Header    // of a failure
 	Background bool           // of Shell, for Claude Code: the command goes on after the call

@@ -106,6 +106,8 @@ const mcpServer = "mcp__ocx"
 // call returns the tool and the input for a step, in the names that the request offers.
 func (r Request) call(step Step) (name string, input object) {
 	switch {
+	case step.Builtin:
+		return step.Tool, step.Input
 	case step.Tool != "":
 		return mcpServer + "__" + step.Tool, step.Input
 	case slices.Contains(r.tools, "Bash") && step.Background:
