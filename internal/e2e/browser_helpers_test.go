@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,8 +25,9 @@ type browser struct {
 	ctx context.Context
 }
 
-// newBrowser starts Chromium. A script that throws, or breaks the page's security policy, fails the test.
-func newBrowser(t *testing.T) browser {
+// newBrowser starts Chromium. A script that throws, or breaks the page's security policy, fails the test,
+// unless the browser's message holds one of the expected texts.
+func newBrowser(t *testing.T, expected ...string) browser {
 	t.Helper()
 	path, err := exec.LookPath("chromium")
 	ocxtest.Must(t, err)
@@ -50,7 +52,10 @@ func newBrowser(t *testing.T) browser {
 	go func() {
 		defer close(done)
 		for m, err := range messages {
-			if err == nil && (m.Type == chromedp.ConsoleException || strings.Contains(m.Text, "Content Security Policy")) {
+			if err != nil || slices.ContainsFunc(expected, func(text string) bool { return strings.Contains(m.Text, text) }) {
+				continue
+			}
+			if m.Type == chromedp.ConsoleException || strings.Contains(m.Text, "Content Security Policy") {
 				t.Errorf("in the browser: %s", m.Text)
 			}
 		}

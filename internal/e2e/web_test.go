@@ -26,7 +26,7 @@ func TestPages(t *testing.T) {
 	p := ocxtest.Up(t)
 	admin := newSurfer(t, p.URL)
 	home := admin.expect(admin.do(http.MethodGet, p.SignIn, nil), http.StatusOK, "Send your first run", `<header class="site">`, "Console")
-	if policy := home.header.Get("Content-Security-Policy"); !strings.Contains(policy, "script-src 'self' 'nonce-") {
+	if policy := home.header.Get("Content-Security-Policy"); !strings.Contains(policy, "script-src 'nonce-") {
 		t.Errorf("the console's policy is %q", policy)
 	}
 	admin.expect(admin.do(http.MethodGet, p.URL, nil), http.StatusOK, "Send your first run")

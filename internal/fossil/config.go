@@ -26,10 +26,13 @@ func (r *Repo) SetConfig(ctx context.Context, settings map[string]string) error 
 }
 
 // Tune readies a repository to be served: readers do not wait for writers, [Repo.Arrivals] has its
-// index, and pulls have fresh statistics. It writes only if one of those is missing, or if the
-// repository has doubled since the last time, so it may be called often.
+// index, pulls have fresh statistics, and committed pages run no script. It writes only if one of those
+// is missing, or if the repository has doubled since the last time, so it may be called often.
 func (r *Repo) Tune(ctx context.Context) error {
 	if err := r.checkLocalauth(ctx); err != nil {
+		return err
+	}
+	if err := r.barCommittedScripts(ctx); err != nil {
 		return err
 	}
 	tuned, err := r.tuned(ctx)

@@ -28,6 +28,7 @@ const cgiPatience = 9 * time.Minute
 type extension struct {
 	login  string // whom Fossil signed in, by cookie or password; "" for nobody
 	prefix string // the project's path on its host, such as /NAME in a list of repositories
+	nonce  string // of the scripts of the page that Fossil will make of the answer
 }
 
 type extensionKey struct{}
@@ -93,7 +94,7 @@ func answerCGI(ctx context.Context, env map[string]string, body io.Reader, w htt
 	// Whatever the script is called and wherever it is mounted, the routes are the same.
 	r.URL.Path, r.URL.RawPath, r.URL.RawQuery = Path+env["PATH_INFO"], "", env["QUERY_STRING"]
 	r.Body = io.NopCloser(body)
-	ext := extension{login: env["FOSSIL_USER"], prefix: strings.TrimRight(env["FOSSIL_URI"], "/")}
+	ext := extension{login: env["FOSSIL_USER"], prefix: strings.TrimRight(env["FOSSIL_URI"], "/"), nonce: env["FOSSIL_NONCE"]}
 	if calledAsNext(env) {
 		ctx = release.WithPreview(ctx)
 	}

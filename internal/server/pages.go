@@ -1,6 +1,7 @@
 package server
 
 import (
+	"crypto/rand"
 	"mime"
 	"net/http"
 	"strings"
@@ -20,10 +21,11 @@ func (s *Server) servePage(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		err = s.checkToken(r, caller.Login) // However the visitor signed in.
 	}
-	_, underFossil := extensionOf(r)
-	visit := web.Visit{Call: s.callOf(r, caller), Vault: s.record.Vault, CSRF: s.csrfToken(r, caller.Login), Live: !underFossil}
+	ext, underFossil := extensionOf(r)
+	visit := web.Visit{Call: s.callOf(r, caller), Vault: s.record.Vault, CSRF: s.csrfToken(r, caller.Login), Nonce: ext.nonce, Live: !underFossil}
 	if !underFossil {
-		visit.Dress = func(status int, title string, body []byte) { s.dress(w, r, status, title, body) }
+		visit.Nonce = rand.Text()
+		visit.Dress = func(status int, title string, body []byte) { s.dress(w, r, status, title, body, visit.Nonce) }
 	}
 	if err != nil {
 		web.Fail(w, r, err, visit)

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"ocx/internal/apps"
 	"ocx/internal/fossil"
@@ -24,6 +25,8 @@ const (
 	frameBody  = "<div class='fossil-doc' data-title='" + frameTitle + "'></div>"
 )
 
+const policyHeader = "Content-Security-Policy"
+
 // frame returns a Fossil that serves the frame, which it first writes beside the repository if need be.
 func (s *Server) frame() (http.Handler, error) {
 	folder := record.Folder(s.record.Repo.Path)
@@ -36,8 +39,9 @@ func (s *Server) frame() (http.Handler, error) {
 	return pages, errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(draft, []byte(frameBody), 0o600), os.Rename(draft, file))
 }
 
-// dress sends a page in the repository's skin, with Fossil's own security policy.
-func (s *Server) dress(w http.ResponseWriter, r *http.Request, status int, title string, body []byte) {
+// dress sends a page in the repository's skin, with Fossil's own security policy. The body's scripts
+// carry a stand-in for the nonce, which Fossil chooses only now.
+func (s *Server) dress(w http.ResponseWriter, r *http.Request, status int, title string, body []byte, standIn string) {
 	pages, err := s.frame()
 	if err != nil {
 		http.Error(w, "OCX is set up wrong on this server: "+err.Error(), http.StatusInternalServerError)
@@ -54,6 +58,9 @@ func (s *Server) dress(w http.ResponseWriter, r *http.Request, status int, title
 	maps.Copy(w.Header(), frame.header)
 	w.Header().Del("Content-Length")
 	w.Header().Set("Cache-Control", "no-store")
+	_, nonce, _ := strings.Cut(frame.header.Get(policyHeader), "'nonce-")
+	nonce, _, _ = strings.Cut(nonce, "'")
+	body = bytes.ReplaceAll(body, []byte(standIn), []byte(nonce))
 	before, after, found := bytes.Cut(frame.Bytes(), []byte(frameBody))
 	if !found { // Fossil has something else to say, such as that the site needs https.
 		status, body = frame.status, nil
@@ -92,7 +99,14 @@ func (s *Server) dressApp(r *http.Request, reply *apps.Reply) error {
 		reply.Status = skinned.status
 	}
 	skinned.header.Del("Content-Length")
-	reply.Header, reply.Body = skinned.header, skinned.Bytes()
+	reply.Header = skinned.header
+	reply.Body = skinned.Bytes()
+	// An app knows no nonce, so it loads its scripts from the site. Whether it may run any is settled by a policy of its own.
+	if policy := reply.Header.Get(policyHeader); policy != "" {
+		wider := strings.Replace(policy, "script-src ", "script-src 'self' ", 1)
+		reply.Header.Set(policyHeader, wider)
+		reply.Body = bytes.Replace(reply.Body, []byte(policy), []byte(wider), 1) // The skin repeats it.
+	}
 	return nil
 }
 

@@ -35,6 +35,7 @@ type Visit struct {
 	Call  *tool.Call
 	Vault *vault.Vault
 	CSRF  string // the token for this visitor's forms
+	Nonce string // the page's scripts run only with it
 	Live  bool   // whether the server can stream
 
 	// Dress sends a page in the repository's skin. It is nil where Fossil does that to what we write.
