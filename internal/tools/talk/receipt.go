@@ -101,7 +101,7 @@ func whyNoSender(ctx context.Context, r *record.Record, hash string) (string, er
 			return "it waits for artifacts that were announced with it; sync again from the clone that sent it", nil
 		}
 	}
-	return "it is a file, or came by an import", err
+	return "it is a file, or came by an import, a pull or a push that nobody signed", err
 }
 
 func userOf(ctx context.Context, r *record.Record, login string) (*userReceipt, error) {
