@@ -26,6 +26,7 @@ import (
 	"ocx/internal/retry"
 	"ocx/internal/root"
 	"ocx/internal/runstate"
+	"ocx/internal/sandbox/cgroup"
 	"ocx/internal/tool"
 )
 
@@ -99,6 +100,10 @@ func New(config Config) (_ *Daemon, err error) {
 		return nil, err
 	}
 	d.reserve.Tend()
+	if err := cgroup.Given().Prepare(); err != nil {
+		d.log.Warn("cannot use the cgroup; runs are held to their limits by polling alone", "why", err)
+		os.Unsetenv(cgroup.Variable) // Watchers would inherit it.
+	}
 	d.launcher = launch.New(d.root, d.common.Settings, d.log)
 	d.jotLogins() // before anyone is told that it is ready
 	d.probe(ctx)

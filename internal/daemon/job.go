@@ -11,6 +11,7 @@ import (
 	"ocx/internal/root"
 	"ocx/internal/runstate"
 	"ocx/internal/sandbox"
+	"ocx/internal/sandbox/cgroup"
 	"ocx/internal/sandbox/proc"
 )
 
@@ -30,6 +31,7 @@ func (j job) recover(ctx context.Context) error {
 	if err := j.reclaim(); err != nil {
 		return err
 	}
+	cgroup.Given().RemoveGroups(j.folder.CgroupOwner())
 	if err := j.folder.RemoveScratch(); err != nil {
 		j.log.Warn("cannot delete a sandbox's temporary files", "why", err)
 	}

@@ -132,6 +132,8 @@ type Report struct {
 	Ended  *Ended `json:"ended,omitempty"` // the server fills in started, final and time
 	Output Output `json:"output,omitzero"` // with Ended
 
+	Resources Resources `json:"resources,omitzero"`
+
 	Trouble Trouble `json:"trouble,omitzero"` // with a Note that tells of it
 }
 

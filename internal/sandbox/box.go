@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"ocx/internal/sandbox/cgroup"
 	"ocx/internal/sandbox/proc"
 )
 
@@ -29,9 +30,12 @@ type Box struct {
 	names    net.PacketConn // nil unless the box's look-ups are answered
 	scratch  scratch
 	user     *syscall.Credential // nil unless the box is another user than the caller
+	share    Share
+	group    cgroup.Group // "" unless the kernel holds the box to its share
 
-	closing atomic.Bool
-	release sync.Once
+	closing     atomic.Bool
+	outOfMemory atomic.Bool
+	release     sync.Once
 }
 
 // Listener returns the listener that [Spec.Listen] asked for, or nil. Its Addr
@@ -42,8 +46,14 @@ func (b *Box) Listener() *Listener { return b.listener }
 // it before the first Start, so that [Reclaim] can finish what it leaves.
 func (b *Box) Identity() proc.Identity { return b.init.Identity() }
 
-// Usage measures all the programs in the box together.
+// Share returns that of the box's [Spec].
+func (b *Box) Share() Share { return b.share }
+
+// Usage measures all the programs in the box together. It also sets its cgroup's limits again, if they were dropped.
 func (b *Box) Usage() (Usage, error) {
+	if b.group.LostLimits() {
+		_ = b.share.limit(b.group) // The next call tries again.
+	}
 	answers, err := b.ask(request{Op: opUsage})
 	if err != nil {
 		return Usage{}, err
@@ -84,6 +94,10 @@ func (b *Box) Close(grace time.Duration) error {
 		b.closeSockets()
 		_ = b.outer.Process.Kill() // bwrap has only its own exit left to do
 		_ = b.outer.Wait()
+		if b.group.OutOfMemory() {
+			b.outOfMemory.Store(true)
+		}
+		b.group.Remove()
 		b.scratch.remove()
 	})
 	return nil

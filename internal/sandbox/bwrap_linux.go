@@ -62,13 +62,14 @@ func (l *layout) try(ctx context.Context, bwrap string, sized bool) (*Box, error
 		return nil, o.err
 	}
 
-	config := initConfig{Proc: l.Proc, Dev: l.Dev, Listen: listenAddress(l.Spec), Confined: true}
+	config := initConfig{
+		Proc: l.Proc, Dev: l.Dev, Listen: listenAddress(l.Spec), Confined: true,
+		InMemory: slices.DeleteFunc(l.inMemory(), l.isBound), Memory: l.Share.Memory, Processes: l.Share.Processes,
+	}
 	config.Names = l.Listen != 0 && !l.HostNetwork
 	cmd := exec.Command(bwrap, "--args", args, "--", initPath, config.String())
 	cmd.Env, cmd.ExtraFiles = []string{initProcs}, o.files
-	return launch(ctx, cmd, l.user, func() error {
-		return onDoomedThread(func() error { return l.start(cmd, staged) })
-	})
+	return launch(ctx, cmd, l.user, func() error { return l.start(cmd, staged) })
 }
 
 // start starts bwrap. It changes the calling thread for good, since that is how bwrap gets its keyring and its stage.
@@ -81,7 +82,7 @@ func (l *layout) start(bwrap *exec.Cmd, staged stage) error {
 			return err
 		}
 	}
-	if err := bwrap.Start(); err != nil {
+	if err := l.Share.start(bwrap, l.group); err != nil {
 		return fmt.Errorf("%w: cannot start bubblewrap: %w", ErrNoSandbox, err)
 	}
 	return nil
@@ -135,11 +136,7 @@ func (l *layout) mount(o *options, binds []Bind, sized bool) {
 		}
 	}
 	o.add("--proc", l.Proc, "--dev", l.Dev)
-	inMemory := []string{filepath.Join(l.Dev, "shm")}
-	if l.scratch == "" {
-		inMemory = append(inMemory, l.Tmp)
-	}
-	for _, tmpfs := range inMemory {
+	for _, tmpfs := range l.inMemory() {
 		if sized {
 			o.add("--size", strconv.FormatInt(l.TmpSize, 10))
 		}
@@ -156,6 +153,20 @@ func (l *layout) mount(o *options, binds []Bind, sized bool) {
 	for _, file := range l.Files {
 		o.add("--perms", "0444", "--ro-bind-data", o.pass(memoryFile(file.Text)), file.At)
 	}
+}
+
+// inMemory returns the folders that are each a tmpfs of the box's own.
+func (l *layout) inMemory() []string {
+	folders := []string{filepath.Join(l.Dev, "shm")}
+	if l.scratch == "" {
+		folders = append(folders, l.Tmp)
+	}
+	return folders
+}
+
+// isBound reports whether a folder of the host covers target.
+func (l *layout) isBound(target string) bool {
+	return slices.ContainsFunc(l.Binds, func(b Bind) bool { return b.Target == target })
 }
 
 func (o *options) bind(b Bind) {

@@ -82,6 +82,9 @@ func (s *supervisor) start(command *os.File, streams []*os.File) (pid int, forHo
 	if pid, err = syscall.ForkExec(program, args, attr); err != nil {
 		return 0, forHolder, execError(path, err)
 	}
+	if c.Limits.Processes == 0 {
+		s.holdToShare(pid)
+	}
 	return pid, forHolder, nil
 }
 

@@ -64,10 +64,14 @@ type initConfig struct {
 	Listen    string `json:",omitempty"`
 	Names     bool   `json:",omitempty"` // its holder answers look-ups
 	Confined  bool
+
+	InMemory  []string `json:",omitempty"` // the folders that are each a tmpfs of the box's own
+	Memory    int64    `json:",omitempty"` // of its Share
+	Processes int      `json:",omitempty"` // likewise
 }
 
 func (c initConfig) String() string {
-	text, _ := json.Marshal(c) // strings and booleans cannot fail
+	text, _ := json.Marshal(c) // none of its fields can fail
 	return string(text)
 }
 
@@ -94,6 +98,9 @@ func runInit(config string) error {
 	}
 	if s.Confined && os.Getpid() != 1 {
 		return errors.New("init must be pid 1 of a sandbox")
+	}
+	if err := s.takeShare(); err != nil {
+		return fmt.Errorf("limit the sandbox's processes: %w", err)
 	}
 	if err := s.harden(); err != nil {
 		return err
@@ -272,19 +279,4 @@ func statusOf(wait unix.WaitStatus) Status {
 		name = fmt.Sprintf("SIG%d", wait.Signal())
 	}
 	return Status{Exit: -1, Signal: name}
-}
-
-func (s *supervisor) measure() answer {
-	var reaped unix.Rusage
-	failure := unix.Getrusage(unix.RUSAGE_CHILDREN, &reaped)
-	descendants, err := proc.Descendants(s.Proc)
-	if err := errors.Join(failure, err); err != nil {
-		return answer{Error: err.Error()}
-	}
-	usage := Usage{CPU: time.Duration(reaped.Utime.Nano() + reaped.Stime.Nano())}
-	for _, process := range descendants {
-		usage.CPU += process.CPU
-		usage.Memory += process.Memory()
-	}
-	return answer{Usage: usage}
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"ocx/internal/sandbox/cgroup"
 )
 
 // A layout is a Spec checked against the host, with its defaults filled in.
@@ -24,6 +26,7 @@ type layout struct {
 	// mustStage has a root caller stage binds even if none needs it.
 	mustStage bool
 	scratch   scratch
+	group     cgroup.Group
 }
 
 func newLayout(spec Spec) (*layout, error) {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"ocx/internal/sandbox/cgroup"
 	"ocx/internal/sandbox/proc"
 )
 
@@ -30,15 +31,36 @@ func Open(ctx context.Context, spec Spec) (*Box, error) {
 	if spec.Listen < 0 || spec.Listen > 65535 {
 		return nil, fmt.Errorf("%d is not a port to listen on", spec.Listen)
 	}
-	if spec.Unconfined {
-		config := initConfig{Proc: "/proc", Dev: "/dev", Listen: listenAddress(spec)}
-		cmd := &exec.Cmd{Path: self, Args: []string{initName, config.String()}, Env: []string{initProcs}}
-		return launch(ctx, cmd, nil, cmd.Start)
+	group, err := spec.Share.newGroup()
+	if err != nil {
+		return nil, fmt.Errorf("cannot make the sandbox's cgroup: %w. Have systemd delegate it, or unset %s", err, cgroup.Variable)
 	}
+	open := openConfined
+	if spec.Unconfined {
+		open = openUnconfined
+	}
+	box, err := open(ctx, spec, group)
+	if err != nil {
+		group.Remove()
+		return nil, err
+	}
+	box.share = spec.Share
+	box.group = group
+	return box, nil
+}
+
+func openUnconfined(ctx context.Context, spec Spec, group cgroup.Group) (*Box, error) {
+	config := initConfig{Proc: "/proc", Dev: "/dev", Listen: listenAddress(spec), Memory: spec.Share.Memory}
+	cmd := &exec.Cmd{Path: self, Args: []string{initName, config.String()}, Env: []string{initProcs}}
+	return launch(ctx, cmd, nil, func() error { return spec.Share.start(cmd, group) })
+}
+
+func openConfined(ctx context.Context, spec Spec, group cgroup.Group) (*Box, error) {
 	l, err := newLayout(spec)
 	if err != nil {
 		return nil, err
 	}
+	l.group = group
 	if spec.Scratch != "" {
 		l.scratch, err = makeScratch(spec.Scratch, l.user)
 		if err != nil && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
@@ -70,7 +92,7 @@ type setupError struct{ said string }
 func (e *setupError) Error() string { return "cannot set up the sandbox: " + e.said }
 
 // launch has start run cmd as user, with the lifeline as its first extra file,
-// and waits for init.
+// and waits for init. Start may change its thread, which ends with it.
 func launch(ctx context.Context, cmd *exec.Cmd, user *syscall.Credential, start func() error) (*Box, error) {
 	stderr, err := memoryFile("")
 	if err != nil {
@@ -84,7 +106,7 @@ func launch(ctx context.Context, cmd *exec.Cmd, user *syscall.Credential, start 
 	cmd.Dir, cmd.Stderr = "/", stderr
 	cmd.ExtraFiles = append([]*os.File{far}, cmd.ExtraFiles...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: user}
-	err = start()
+	err = onDoomedThread(start)
 	far.Close()
 	if err != nil {
 		lifeline.Close()

@@ -85,9 +85,12 @@ type Spec struct {
 	// listens can also look up the names below localhost.
 	Listen int
 
+	// Share, unless zero, is how much of the host the box may take.
+	Share Share
+
 	// Unconfined runs init without bubblewrap. Programs have the caller's user,
-	// files and network, and every field but Listen is ignored. Init still ends
-	// all its descendants, unless one of them kills it first.
+	// files and network, and every field but Listen and Share is ignored. Init still
+	// ends all its descendants, unless one of them kills it first.
 	Unconfined bool
 }
 
@@ -162,9 +165,11 @@ type Status struct {
 
 // Usage is what a box's programs use, as nearly as /proc tells.
 type Usage struct {
-	// Memory is the bytes of anonymous and shared memory now in RAM. Shared
-	// pages count once for each process, and files in Tmp not at all.
-	Memory int64
+	// Memory is the bytes of anonymous and shared memory now in RAM, with the
+	// files of the box's own tmpfs. Where that may be beyond [Share.Memory], a page
+	// of several processes counts only once, and other files in memory count too.
+	Memory    int64
+	Processes int
 	// CPU includes ended processes, except those that no parent waited for.
 	CPU time.Duration
 }

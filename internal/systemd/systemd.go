@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"ocx/internal/sandbox/cgroup"
 )
 
 // Mark starts every unit that this package writes. A file without it is somebody else's.
@@ -47,6 +49,7 @@ func (u Unit) Text() (string, error) {
 	line("ExecStart=%s", strings.Join(words, " "))
 	line("Restart=on-failure\nRestartSec=5")
 	line("# Runs outlive a restart, and one that runs out of memory ends no other.\nKillMode=process\nOOMPolicy=continue")
+	line("# The kernel holds each run to its limits, in a cgroup below this unit's.\nDelegate=cpu memory pids\nEnvironment=%s=%%n", cgroup.Variable)
 	line("\n[Install]\nWantedBy=%s", target)
 	return b.String(), nil
 }

@@ -15,11 +15,12 @@ import (
 // it can still stop runs and remove workspaces. Once there is room, each run goes on where it was.
 
 // OpenBox is [workspace.Site.OpenBox] for the run's own programs: it opens the sandbox once the disk
-// has room, and freezes it whenever the disk is full.
+// has room, holds it to its share of the node, and freezes it whenever the disk is full.
 func (w *watcher) OpenBox(ctx context.Context, spec sandbox.Spec) (*sandbox.Box, error) {
 	if err := w.awaitRoom(ctx, func() {}); err != nil {
 		return nil, err
 	}
+	spec.Share = w.nodeShare()
 	box, err := w.Site.OpenBox(ctx, spec)
 	if err != nil {
 		return nil, err
@@ -30,22 +31,29 @@ func (w *watcher) OpenBox(ctx context.Context, spec sandbox.Spec) (*sandbox.Box,
 		<-box.Done()
 		closed()
 	}()
-	go w.freezeWhileFull(open, box)
+	go w.tend(open, box)
 	return box, nil
 }
 
-func (w *watcher) freezeWhileFull(ctx context.Context, box *sandbox.Box) {
+// tend looks after a box until ctx ends. One timer serves all that it does, since waking is most of what an idle box costs.
+func (w *watcher) tend(ctx context.Context, box *sandbox.Box) {
+	gauge := gauge{w: w, box: box, measured: time.Now()}
+	defer gauge.close()
 	for retry.Sleep(ctx, root.LookEvery) == nil {
-		if !w.Root.Full() {
-			continue
+		if w.Root.Full() {
+			w.freezeWhileFull(ctx, box)
 		}
-		w.metFullDisk.Store(true)
-		box.Freeze()
-		w.Log.Warn("the disk is full; the program is frozen until there is room")
-		// A person's shell may start in the box meanwhile, to delete files. It runs unless it takes the last room.
-		if w.awaitRoom(ctx, box.Freeze) == nil {
-			box.Thaw()
-		}
+		gauge.look()
+	}
+}
+
+func (w *watcher) freezeWhileFull(ctx context.Context, box *sandbox.Box) {
+	w.metFullDisk.Store(true)
+	box.Freeze()
+	w.Log.Warn("the disk is full; the program is frozen until there is room")
+	// A person's shell may start in the box meanwhile, to delete files. It runs unless it takes the last room.
+	if w.awaitRoom(ctx, box.Freeze) == nil {
+		box.Thaw()
 	}
 }
 

@@ -21,6 +21,12 @@ func Namespaces() error { return errNeedsLinux }
 // Settle fails on this system.
 func Settle() (isolated bool, err error) { return false, errNeedsLinux }
 
+// HostMemory is not known on this system.
+func HostMemory() int64 { return 0 }
+
+// HostAvailable is not known on this system.
+func HostAvailable() int64 { return 0 }
+
 func keeperAttributes(Mode) *syscall.SysProcAttr { return nil }
 
 func sendSignal(int, syscall.Signal) error { return errNeedsLinux }

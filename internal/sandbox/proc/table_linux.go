@@ -65,16 +65,6 @@ func (s Stat) Signal(sig syscall.Signal) error {
 	return sendSignal(fd, sig)
 }
 
-// Memory returns the bytes of anonymous and shared memory that the process has
-// in RAM now, or 0 if it has ended.
-func (s Stat) Memory() int64 {
-	status, err := os.ReadFile(fmt.Sprintf("%s/%d/status", s.table, s.PID))
-	if err != nil {
-		return 0
-	}
-	return (field(status, "RssAnon") + field(status, "RssShmem")) << 10
-}
-
 func readStat(table string, pid int) (Stat, error) {
 	path := fmt.Sprintf("%s/%d/stat", table, pid)
 	text, err := os.ReadFile(path)

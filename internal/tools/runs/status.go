@@ -43,26 +43,27 @@ type statusResult struct {
 // RunStatus is where one run stands.
 type RunStatus struct {
 	attention.Attention
-	Run          string            `json:"run"`
-	State        protocol.Phase    `json:"state" doc:"waiting, running, paused or over"`
-	Activity     protocol.Activity `json:"activity,omitempty" doc:"while it runs: working, idle, blocked, or silent if its machine has been quiet for 90 seconds; while it waits: queued, if a scheduler has it"`
-	Since        time.Time         `json:"since" doc:"when its state or activity last changed"`
-	Detail       string            `json:"detail,omitempty" doc:"what it waits for, or how it ended"`
-	Objective    string            `json:"objective" doc:"the start of it"`
-	Pattern      string            `json:"pattern,omitempty"`
-	Sender       string            `json:"sender"`
-	Node         string            `json:"node"`
-	Manual       bool              `json:"manual,omitempty" doc:"it waits for a person to start it"`
-	ProcessUser  string            `json:"process_user,omitempty"`
-	URL          string            `json:"url"`
-	Hears        string            `json:"hears,omitempty" doc:"whom a session hears"`
-	LastDelivery *lastDelivery     `json:"last_delivery,omitempty" doc:"the last line that a session was given"`
-	Undelivered  int               `json:"undelivered,omitempty" doc:"how many lines wait for it"`
-	Tokens       *Tokens           `json:"tokens,omitempty" doc:"absent if no model has been in its reach"`
-	Denied       []string          `json:"denied,omitempty" doc:"hosts that its gate refused"`
-	Ended        *protocol.Ended   `json:"ended,omitempty"`
-	Output       *protocol.Output  `json:"output,omitempty" doc:"of a named run that has ended"`
-	Log          bool              `json:"log,omitempty" doc:"of a named run: the server keeps its whole log, and you may read that"`
+	Run          string             `json:"run"`
+	State        protocol.Phase     `json:"state" doc:"waiting, running, paused or over"`
+	Activity     protocol.Activity  `json:"activity,omitempty" doc:"while it runs: working, idle, blocked, or silent if its machine has been quiet for 90 seconds; while it waits: queued, if a scheduler has it"`
+	Since        time.Time          `json:"since" doc:"when its state or activity last changed"`
+	Detail       string             `json:"detail,omitempty" doc:"what it waits for, or how it ended"`
+	Objective    string             `json:"objective" doc:"the start of it"`
+	Pattern      string             `json:"pattern,omitempty"`
+	Sender       string             `json:"sender"`
+	Node         string             `json:"node"`
+	Manual       bool               `json:"manual,omitempty" doc:"it waits for a person to start it"`
+	ProcessUser  string             `json:"process_user,omitempty"`
+	URL          string             `json:"url"`
+	Hears        string             `json:"hears,omitempty" doc:"whom a session hears"`
+	LastDelivery *lastDelivery      `json:"last_delivery,omitempty" doc:"the last line that a session was given"`
+	Undelivered  int                `json:"undelivered,omitempty" doc:"how many lines wait for it"`
+	Tokens       *Tokens            `json:"tokens,omitempty" doc:"absent if no model has been in its reach"`
+	Resources    protocol.Resources `json:"resources,omitzero" doc:"what its sandbox uses of its node; absent while it has none, and in its first second"`
+	Denied       []string           `json:"denied,omitempty" doc:"hosts that its gate refused"`
+	Ended        *protocol.Ended    `json:"ended,omitempty"`
+	Output       *protocol.Output   `json:"output,omitempty" doc:"of a named run that has ended"`
+	Log          bool               `json:"log,omitempty" doc:"of a named run: the server keeps its whole log, and you may read that"`
 }
 
 type lastDelivery struct {
@@ -144,6 +145,7 @@ func statusOf(ctx context.Context, r *record.Record, run record.Run) (RunStatus,
 		s.Activity = protocol.Working
 		if progress.Run != "" && progress.Number == state.Attempt && progress.Activity != protocol.Queued {
 			s.Activity, s.Since, s.Detail = progress.Activity, progress.Since, progress.Detail
+			s.Resources = progress.Resources
 		}
 		if state.Asked != nil {
 			s.Detail = state.Asked.By + " has asked it to end"
@@ -181,9 +183,9 @@ func (r statusResult) Show(p *tool.Page) {
 	default:
 		var rows [][]string
 		for _, s := range r.Runs {
-			rows = append(rows, []string{protocol.Short(s.Run), s.Word(), tool.Age(s.Since), s.Node, s.lastGiven(), s.Objective})
+			rows = append(rows, []string{protocol.Short(s.Run), s.Word(), tool.Age(s.Since), s.Node, s.uses(), s.lastGiven(), s.Objective})
 		}
-		p.Table([]string{"run", "state", "for", "node", "last given", "objective"}, rows)
+		p.Table([]string{"run", "state", "for", "node", "mem/cpu/procs", "last given", "objective"}, rows)
 		r.showWaits(p)
 		for _, s := range r.Runs {
 			s.showAttention(p)
@@ -206,6 +208,15 @@ func (s RunStatus) showAttention(p *tool.Page) {
 	talk.ShowAttention(p, "Run "+protocol.Short(s.Run), s.Attention)
 }
 
+// uses is short, for a list.
+func (s RunStatus) uses() string {
+	r := s.Resources
+	if r == (protocol.Resources{}) {
+		return ""
+	}
+	return fmt.Sprintf("%s/%.0f%%/%d", protocol.Roughly(r.Memory), 100*r.Processors, r.Processes)
+}
+
 func (s RunStatus) lastGiven() string {
 	given := ""
 	if d := s.LastDelivery; d != nil {
@@ -223,7 +234,7 @@ func (s RunStatus) show(p *tool.Page) {
 	for _, f := range [][2]string{
 		{"run", s.Run}, {"objective", s.Objective}, {"state", s.Word() + ", for " + tool.Age(s.Since)},
 		{"pattern", s.Pattern}, {"sender", s.Sender}, {"node", s.Node}, {"acts as", s.ProcessUser},
-		{"hears", s.Hears}, {"last given", s.lastGiven()},
+		{"hears", s.Hears}, {"last given", s.lastGiven()}, {"uses", s.Resources.String()},
 	} {
 		if f[1] != "" {
 			p.Field(f[0], f[1])
