@@ -62,6 +62,8 @@ func Of(f Facts) Attention {
 		word = f.Progress
 	}
 	switch {
+	case word.FillsDisk.Stuck():
+		return stuck(word.FillsDisk)
 	case word.Trouble.Stuck():
 		return stuck(word.Trouble)
 	case f.Question != "":

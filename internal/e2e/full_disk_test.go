@@ -110,7 +110,8 @@ func TestRunsThatFillTheDiskCanBeStoppedAndRemoved(t *testing.T) {
 	n.await(second, "up", "up")
 	n.release(first)
 	n.release(second)
-	ocxtest.WaitFor(t, "the disk to be full", func() bool { return n.dir().Free() < 32<<20 })
+	ocxtest.WaitFor(t, "the disk to be low", func() bool { return n.dir().Room().Low() })
+	filler := n.fillDisk() // They may have been paused just in time.
 
 	n.Do("stop", first)
 	n.ends(first, 1, "stopped")
@@ -122,6 +123,7 @@ func TestRunsThatFillTheDiskCanBeStoppedAndRemoved(t *testing.T) {
 	ocxtest.Contains(t, said, "Not delivered yet", "disk is full")
 	n.stopAndRemove(second)
 	n.Do("workspaces", "--remove", first)
+	ocxtest.Must(t, os.Remove(filler))
 
 	n.heard(session, "run", "one", "two")
 	n.release(bystander)
@@ -129,6 +131,34 @@ func TestRunsThatFillTheDiskCanBeStoppedAndRemoved(t *testing.T) {
 	n.counts(session, 1, 0)
 	n.awaitHealth()
 	n.showsFree()
+}
+
+func TestTheRunThatFillsTheDiskIsPausedWhileThereIsRoom(t *testing.T) {
+	t.Parallel()
+	n, inside := onSmallDisk(t)
+	if !inside {
+		return
+	}
+	bystander := n.Send(n.Shell(`head -c 30M /dev/zero > large; echo up > up; until [ -e go ]; do date >> large; sleep 0.05; done`))
+	n.await(bystander, "up", "up")
+	marker := rand.Text()
+	run := n.Send(n.Shell(`echo mine > work; until [ -e go ]; do head -c 1M /dev/zero >> big; sleep 0.05; done; cat work # ` + marker))
+	n.Said(run, "paused for filling its node's disk")
+	awaitFrozen(t, marker)
+	need := func() string {
+		return ocxtest.Call[struct{ Runs []struct{ Attention string } }](n.Project, "status", run).Runs[0].Attention
+	}
+	ocxtest.WaitFor(t, "the run to be stuck", func() bool { return need() == "stuck" })
+	if room := n.dir().Room(); room.Full {
+		t.Errorf("it was paused too late: %+v", room)
+	}
+	written := len(n.read(bystander, "large"))
+	ocxtest.WaitFor(t, "the bystander to go on", func() bool { return len(n.read(bystander, "large")) > written })
+	ocxtest.Contains(t, n.Output(n.Send(n.Shell("echo another"))), "another")
+
+	n.release(run)
+	ocxtest.Must(t, os.Truncate(n.path(run, "big"), 0))
+	ocxtest.Contains(t, n.Output(run), "mine")
 }
 
 func TestUpStartsOnAFullDisk(t *testing.T) {

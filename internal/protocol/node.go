@@ -132,8 +132,6 @@ type Report struct {
 	Ended  *Ended `json:"ended,omitempty"` // the server fills in started, final and time
 	Output Output `json:"output,omitzero"` // with Ended
 
-	Resources Resources `json:"resources,omitzero"`
-
 	Trouble Trouble `json:"trouble,omitzero"` // with a Note that tells of it
 }
 
@@ -165,6 +163,9 @@ type Progress struct {
 
 	Trouble Trouble `json:"trouble,omitzero"`   // why it is not getting on
 	SetBack bool    `json:"set_back,omitempty"` // that trouble is a turn that failed, and can be taken again
+
+	Resources Resources `json:"resources,omitzero"`
+	FillsDisk Trouble   `json:"fills_disk,omitzero"` // set while its program is paused for that
 }
 
 // Hashes is a list of artifacts. A node sends one to learn which of them the server lacks.

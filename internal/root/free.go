@@ -42,19 +42,10 @@ func (d Dir) runDisks() []disk {
 }
 
 // Free returns the space left on the fullest disk that runs write to.
-func (d Dir) Free() int64 {
-	least := int64(math.MaxInt64)
-	for _, disk := range d.runDisks() {
-		least = min(least, disk.free)
-	}
-	return least
-}
+func (d Dir) Free() int64 { return d.Room().Free }
 
 // Full reports whether a disk that runs write to is so full that what is left must be kept for OCX itself.
-func (d Dir) Full() bool {
-	held := d.Reserve().held()
-	return slices.ContainsFunc(d.runDisks(), func(disk disk) bool { return disk.full(held) })
-}
+func (d Dir) Full() bool { return d.Room().Full }
 
 // FewInodes reports whether such a disk is full by its number of files.
 func (d Dir) FewInodes() bool {

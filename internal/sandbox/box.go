@@ -34,6 +34,7 @@ type Box struct {
 	group    cgroup.Group // "" unless the kernel holds the box to its share
 
 	closing     atomic.Bool
+	frozen      atomic.Bool
 	outOfMemory atomic.Bool
 	release     sync.Once
 }

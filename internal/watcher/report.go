@@ -21,7 +21,8 @@ type reporter struct {
 	sent    chan error // answers each of unsaved
 	done    chan error
 
-	mu sync.Mutex // orders the reports
+	mu     sync.Mutex // orders the reports
+	closed bool       // guarded by mu
 }
 
 func (w *watcher) startReporter(ctx context.Context) *reporter {
@@ -59,6 +60,9 @@ func (r *reporter) send(ctx context.Context) (err error) {
 func (r *reporter) put(report protocol.Report) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.closed {
+		return errGone
+	}
 	report.Attempt = r.site.Attempt
 	if err := r.site.Folder.Outbox().Put(report); err != nil {
 		r.site.Log.Error("cannot save a report; sending it from memory", "why", err)
@@ -94,6 +98,9 @@ func (r *reporter) end(ended protocol.Ended, output protocol.Output) {
 
 // close returns once all reports are sent.
 func (r *reporter) close() error {
+	r.mu.Lock()
+	r.closed = true
 	close(r.more)
+	r.mu.Unlock()
 	return <-r.done
 }

@@ -31,30 +31,49 @@ func (w *watcher) OpenBox(ctx context.Context, spec sandbox.Spec) (*sandbox.Box,
 		<-box.Done()
 		closed()
 	}()
-	go w.tend(open, box)
+	go w.tend(open, box, spec)
 	return box, nil
 }
 
 // tend looks after a box until ctx ends. One timer serves all that it does, since waking is most of what an idle box costs.
-func (w *watcher) tend(ctx context.Context, box *sandbox.Box) {
+func (w *watcher) tend(ctx context.Context, box *sandbox.Box, spec sandbox.Spec) {
 	gauge := gauge{w: w, box: box, measured: time.Now()}
 	defer gauge.close()
-	for retry.Sleep(ctx, root.LookEvery) == nil {
-		if w.Root.Full() {
-			w.freezeWhileFull(ctx, box)
+	room := w.Root.Room()
+	growth := growth{free: room.Free}
+	for pause := root.LookEvery; retry.Sleep(ctx, pause) == nil; {
+		before := room.Free
+		room = w.Root.Room()
+		pause = nextLook(pause, before-room.Free, room.Free)
+		if room.Full {
+			w.metFullDisk.Store(true)
+			box.Freeze()
+			w.Log.Warn("the disk is full; the program is frozen until there is room")
+		}
+		w.pauseIfFilling(ctx, box, spec, &growth, room)
+		switch {
+		case room.Full:
+			// A person's shell may start in the box meanwhile, to delete files. It runs unless it takes the last room.
+			_ = w.awaitRoom(ctx, box.Freeze) // It fails only once ctx has ended.
+			pause = 0
+		case box.Frozen() && !growth.filling:
+			box.Thaw()
 		}
 		gauge.look()
 	}
+	if growth.filling {
+		w.tellOfPause(protocol.Trouble{})
+	}
 }
 
-func (w *watcher) freezeWhileFull(ctx context.Context, box *sandbox.Box) {
-	w.metFullDisk.Store(true)
-	box.Freeze()
-	w.Log.Warn("the disk is full; the program is frozen until there is room")
-	// A person's shell may start in the box meanwhile, to delete files. It runs unless it takes the last room.
-	if w.awaitRoom(ctx, box.Freeze) == nil {
-		box.Thaw()
+// nextLook returns how long to wait before the disk is looked at again. That is less than usual if, at the rate at
+// which it lost space in the last wait, a quarter of what is free would be gone by then.
+func nextLook(last time.Duration, lost, free int64) time.Duration {
+	if lost <= 0 {
+		return root.LookEvery
 	}
+	untilThen := float64(last) * float64(free) / 4 / float64(lost)
+	return time.Duration(min(max(untilThen, float64(root.LookEvery/10)), float64(root.LookEvery)))
 }
 
 // awaitRoom returns at once if the disk is not full. Otherwise it waits until there has been room for
