@@ -66,7 +66,7 @@ func (w *watcher) watchTurn(ctx context.Context, box *sandbox.Box, waitsForPerso
 			continue
 		}
 		// A program that is frozen on a full disk, or waits for a person, is quiet through no fault of its own.
-		excused := w.Root.Full() || waitsForPerson()
+		excused := w.Root.Full() || box.Frozen() || waitsForPerson()
 		if now := w.signsOfWork(box); excused || w.gate.UsedSince(active.at) || now.differ(active, limit) {
 			active = now
 		} else if now.at.Sub(active.at) >= limit {
