@@ -12,8 +12,10 @@ import (
 // underSystemd installs OCX's own unit in the scope that it is given, and tries runs under it.
 const underSystemd = `set -eu
 scope=$1
-wait_for() { echo "waiting for: $1"; for _ in $(seq 60); do eval "$1" >/dev/null 2>&1 && return; sleep 2; done; echo "never: $1"; ocx status; exit 1; }
+wait_for() { echo "waiting for: $1"; for _ in $(seq 60); do eval "$1" >/dev/null 2>&1 && return; sleep 2; done; echo "never: $1"; ocx status --all; exit 1; }
 send() { ocx --json create "$1" --pattern run/shell "${@:2}" | grep -o '"run": *"[0-9a-f]*' | grep -o '[0-9a-f]*$'; }
+mkdir -p ~/.local/share/ocx/settings
+echo '{"min_free": "16M"}' > ~/.local/share/ocx/settings/node.json
 ocx service up --scope $scope >/dev/null
 systemctl --$scope start ocx-up
 wait_for 'test -e ~/.local/share/ocx/login.json && ocx status'
