@@ -34,8 +34,8 @@ wait_for "ocx status $hoarder | grep -E 'reached|exited|killed|failed'"
 echo "the hoarder $(ocx status $hoarder | grep -m 1 -oE 'reached its memory limit|exited.*|killed.*|failed.*')"
 
 systemctl --$scope restart ocx-up
-wait_for "ocx status $lasting | grep working"
 wait_for "grep -x $limit $group/memory.max"
+wait_for "ocx status $lasting | grep working"
 echo "the run has outlasted a restart, with its limit"
 
 # Even a watcher that is killed leaves no cgroup behind.

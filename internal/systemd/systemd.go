@@ -50,6 +50,7 @@ func (u Unit) Text() (string, error) {
 	line("Restart=on-failure\nRestartSec=5")
 	line("# Runs outlive a restart, and one that runs out of memory ends no other.\nKillMode=process\nOOMPolicy=continue")
 	line("# The kernel holds each run to its limits, in a cgroup below this unit's.\nDelegate=cpu memory pids\nEnvironment=%s=%%n", cgroup.Variable)
+	line("# While runs are left, the next start needs that cgroup's controllers off.\nExecStopPost=-:/bin/sh -c %s", quote(cgroup.SwitchOff))
 	line("\n[Install]\nWantedBy=%s", target)
 	return b.String(), nil
 }

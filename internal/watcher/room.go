@@ -60,6 +60,9 @@ func (w *watcher) tend(ctx context.Context, box *sandbox.Box, spec sandbox.Spec)
 			box.Thaw()
 		}
 		gauge.look()
+		if gauge.idle && !room.NearItsEnd() && !room.Full {
+			pause = glanceEvery // Which pays for the gauge.
+		}
 	}
 	if growth.filling {
 		w.tellOfPause(protocol.Trouble{})

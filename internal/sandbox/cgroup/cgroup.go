@@ -6,9 +6,9 @@
 //
 // Where [Variable] names no cgroup that the process is in, nothing is written, whatever its rights.
 //
-// The tree is flat for the sake of restarts. Runs outlive the daemon, and systemd can start the next one only if
-// it can switch the subtree's controllers off, which a deeper tree would forbid. That drops every limit, so
-// [Tree.Prepare] switches them on again, and [Group.Limit] is called now and then.
+// Runs outlive the daemon. Systemd starts the next one in the tree's top, which the kernel allows only while the
+// controllers are off, so the unit runs [SwitchOff] after each stop. That drops every limit. [Tree.Prepare]
+// switches the controllers on again, and each group's holder then sets its limits anew.
 package cgroup
 
 import (
@@ -25,6 +25,10 @@ import (
 
 // Variable holds the name of the cgroup that is OCX's own: the last part of its path.
 const Variable = "OCX_CGROUP"
+
+// SwitchOff is a script for the ExecStopPost of a unit, which systemd runs in the group .control below the unit's own.
+const SwitchOff = `cd "` + mountPoint + `$(sed -n 's|/[.]control$||; s|^0::||p' /proc/self/cgroup)" && [ "${PWD##*/}" = "$` + Variable + `" ] && ` +
+	`for name in $(cat cgroup.subtree_control); do echo -$name > cgroup.subtree_control; done`
 
 const (
 	mountPoint = "/sys/fs/cgroup"
