@@ -111,7 +111,7 @@ func withWhy(ended protocol.Ended, why string) protocol.Ended {
 	if ended.Outcome == "" {
 		ended.Outcome = protocol.Failed
 	}
-	ended.Why = why
+	ended.Why = strings.TrimSpace(ended.Why + " " + why)
 	return ended
 }
 
