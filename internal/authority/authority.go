@@ -68,7 +68,7 @@ func Reports(s Sender, run Run) bool {
 	return s.Party == Node && s.Login == run.Node || s.Party == Server
 }
 
-// Team, in a run's Hears, stands for those who may commit or send runs. A run holds those letters only
+// Team stands, in a run's Hears, for those who may commit or send runs. A run holds those letters only
 // while the person above it does, so it takes in their runs, and no others.
 const Team = "@team"
 
