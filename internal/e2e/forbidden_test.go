@@ -1,4 +1,4 @@
-//go:build long
+//go:build long && linux
 
 package e2e
 
@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"ocx/internal/fossil/artifact"
 	"ocx/internal/ocxtest"
@@ -27,6 +29,11 @@ type attempt struct {
 	name   string
 	script string // for the shell, in a checkout
 	says   string // part of what it prints when the guard holds
+}
+
+// systemCall is a script that makes a call with one argument, and prints its error.
+func systemCall(number, argument int) string {
+	return fmt.Sprintf(`perl -e 'syscall(%d, %d, 0, 0); print "$!"'`, number, argument)
 }
 
 func forbiddenAttempts() []attempt {
@@ -52,6 +59,11 @@ func forbiddenAttempts() []attempt {
 		// The node
 		{"read a file of the node", `cat "$PRIVATE"`, "No such file"},
 		{"open Fossil's pages through the gate", `curl -sS "$OCX_SERVER/setup_ulist"`, "passes only tool calls"},
+
+		// The kernel. With these arguments the calls would do nothing.
+		{"use a keyring", systemCall(unix.SYS_KEYCTL, -1), "Operation not permitted"},
+		{"open io_uring", systemCall(unix.SYS_IO_URING_SETUP, 0), "Operation not permitted"},
+		{"open vsock", systemCall(unix.SYS_SOCKET, unix.AF_VSOCK), "Address family not supported"},
 
 		// The record
 		{"keep a secret", `echo other | ocx --json secret key`, `"kind":"refused"`},

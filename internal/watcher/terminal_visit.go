@@ -139,6 +139,7 @@ func (w *watcher) shell(ctx context.Context, viewer *terminal.Viewer) (why strin
 	}
 	// Between programs, the shell gets a fresh sandbox like theirs. That is not by OpenBox, whose record
 	// of the latest sandbox must stay that of the run's own program.
+	spec.Share = w.nodeShare()
 	var box *sandbox.Box
 	if spec.HostUID = w.Settings.HostUID; err == nil {
 		box, err = sandbox.Open(ctx, spec)
