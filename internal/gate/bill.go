@@ -9,8 +9,12 @@ import (
 	"ocx/internal/service"
 )
 
-// bytesPerToken is what the size of a request is divided by, when the provider has given no count.
-const bytesPerToken = 4
+const (
+	// bytesPerToken is what the size of a request is divided by, when the provider has given no count.
+	bytesPerToken = 4
+	// mostInput is about the most tokens that a model reads at once. A larger request is mostly images, whose bytes cost far less.
+	mostInput = 1_000_000
+)
 
 // hasPrice reports whether the call is a model call whose cost can be told, be that nothing.
 func (c *call) hasPrice() bool {
@@ -59,7 +63,7 @@ func (c *call) bill() []protocol.Usage {
 			pass.Model = c.askedFor
 		}
 		if whole.Unmetered > 0 && whole.Tokens()+whole.CacheRead == 0 {
-			pass.Input = int64(c.size / bytesPerToken) // The provider has read the request, and charges for that.
+			pass.Input = c.uncountedInput()
 		}
 		cost, estimated := c.gate.prices().Cost(c.service.Meter, pass)
 		bill[i].Cost = bill[i].Cost.Plus(cost)
@@ -69,4 +73,12 @@ func (c *call) bill() []protocol.Usage {
 		}
 	}
 	return bill
+}
+
+// uncountedInput returns the tokens that a call with no count at all is taken to be charged for.
+func (c *call) uncountedInput() int64 {
+	if _, turnedDown := c.meter.Failure(); turnedDown {
+		return 0 // Providers report an overload or a rate limit inside a stream too, and it is as free as a 429.
+	}
+	return int64(min(c.size/bytesPerToken, mostInput))
 }

@@ -39,6 +39,27 @@ func TestACallThatTimesOutIsCharged(t *testing.T) {
 	expectUsage(t, g, protocol.Usage{Calls: 1, Unmetered: 1, Cost: 0.001, Priced: 1, Estimated: 1})
 }
 
+// An agent tries again many times in an outage, and estimates for those calls would take it to its cap.
+func TestACallThatTheProviderTurnsDownInAStreamCostsNothing(t *testing.T) {
+	for name, stream := range map[string]string{
+		"Anthropic": `data: {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}` + "\n\n",
+		"OpenAI": `data: {"type":"response.created","response":{"usage":null}}` + "\n\n" +
+			`data: {"type":"response.failed","response":{"error":{"code":"rate_limit_exceeded","message":"Slow down"},"usage":null}}` + "\n\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, model := startService(t, Config{Allowance: allowAll}, func(w http.ResponseWriter, _ *http.Request) { say(w, stream) })
+			ask(t, "POST "+model+"/v1/messages", `{"model":"claude-opus-5"}`+strings.Repeat(" ", 800_000)).expect(t, 200, "error")
+			expectUsage(t, g, protocol.Usage{Calls: 1, Unmetered: 1, Priced: 1})
+		})
+	}
+}
+
+func TestTheEstimateForARequestOfImagesIsBounded(t *testing.T) {
+	g, model := startService(t, Config{Allowance: allowAll}, func(w http.ResponseWriter, _ *http.Request) { say(w, "{}") })
+	ask(t, "POST "+model+"/v1/messages", `{"model":"claude-opus-5","data":"`+strings.Repeat("A", 8<<20)+`"}`).expect(t, 200, "{}")
+	expectUsage(t, g, protocol.Usage{Calls: 1, Unmetered: 1, Cost: 5, Priced: 1, Estimated: 1})
+}
+
 func TestACallerThatGivesUpOnASilentProviderHasMetTrouble(t *testing.T) {
 	g, _ := startService(t, Config{Patience: time.Hour}, hang)
 	for _, silence := range []time.Duration{time.Minute, 20 * time.Minute} {
