@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"database/sql"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -12,6 +14,7 @@ import (
 	"ocx/internal/modeltest"
 	"ocx/internal/ocxtest"
 	"ocx/internal/protocol"
+	"ocx/internal/record"
 	"ocx/internal/tool"
 	"ocx/internal/tools/console"
 )
@@ -125,6 +128,32 @@ func TestATurnIsHeldAtACapAcrossARebootAndThenAnswers(t *testing.T) {
 	}
 	c.saidTimes(run, "Work is held", 1)
 	c.saidTimes(run, "A cap on spending is near", 1)
+}
+
+// The clock cannot be set, so the spending is moved to the day before. As at midnight, nothing wakes those who wait.
+func TestHeldWorkGoesOnByItselfOnANewDay(t *testing.T) {
+	t.Parallel()
+	c := upPriced(t)
+	session := c.Send(running(c.session("limits.cost_per_day=10"), chatter))
+	c.Said(session, modeltest.Fallback)
+	c.ask(session, "held-task")
+	script := c.Send(running(c.once("limits.cost_per_day=10"), callDear+" && "+callDear))
+	c.capQuestion(session, "")
+	c.capQuestion(script, "")
+	c.awaitStanding(session, "blocked")
+	c.madeCalls(2)
+
+	db, err := sql.Open("sqlite3", "file:"+filepath.Join(record.Folder(c.Repository), record.VaultFile)+"?_pragma=busy_timeout(30000)")
+	ocxtest.Must(t, err)
+	defer db.Close()
+	_, err = db.ExecContext(t.Context(), `UPDATE usage SET day = date(day, '-1 day')`)
+	ocxtest.Must(t, err)
+
+	c.answered(session, "held-task")
+	c.Output(script)
+	c.madeCalls(4)
+	says(t, c.Project, "budget", "$40.00")
+	says(t, c.Project, "usage", "$80.00")
 }
 
 func TestRunsShareTheProjectsCapAndChildrenTheirParents(t *testing.T) {
