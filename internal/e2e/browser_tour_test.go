@@ -100,7 +100,8 @@ func spendOverAMonth(t *testing.T, p *ocxtest.Project, run, model string) {
 	defer db.Close()
 	for ago := range 27 {
 		size := (ago*ago*int(model[0]) + 5) % 11 * (35 - ago)
-		_, err := db.Exec(`INSERT INTO usage VALUES (?, 0, ?, ?, ?, 0, ?, ?, ?, 0)`,
+		_, err := db.Exec(`INSERT INTO usage (run, attempt, model, day, calls, unmetered, input, output, cache_read, cache_write)
+			VALUES (?, 0, ?, ?, ?, 0, ?, ?, ?, 0)`,
 			run, model, vault.Day(time.Now().AddDate(0, 0, -ago)), size/10+1, size*130, size*31, size*900)
 		ocxtest.Must(t, err)
 	}
