@@ -99,6 +99,9 @@ func TestPowerCutsLoseNothingThatWasAcknowledged(t *testing.T) {
 		fossil clone --save-http-password "http://$(field login <"$login"):$(field password <"$login")@127.0.0.1:8080" ../clone.fossil >/dev/null
 		fossil open ../clone.fossil >/dev/null
 		echo 2 >g; fossil add g
+		# A cut in the midst of an export leaves this, but only now and then.
+		lock=/data/root/repos/widget.fossil.ocx/git/mirror.git/refs/ocx/export.lock
+		mkdir -p "${lock%/*}"; touch "$lock"
 		printf 'is late' | ocx secret later
 		receipts "$(fossil commit -m pushed | grep -oP 'New_Version: \K\w+')"`))
 
