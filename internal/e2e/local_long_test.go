@@ -72,9 +72,15 @@ func TestALocalRunSaysWhyItFailed(t *testing.T) {
 	down := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer down.Close()
 	p := withOllama(t, model.URL)
+	send := func(objective, url string, args ...string) string {
+		return p.Do(append([]string{"create", objective, "--pattern", "run/ollama", "--with", "model=tiny", "--set", "process.services.ollama.url=" + url}, args...)...)
+	}
+	patient := send("Go", down.URL)
+	ocxtest.Contains(t, p.Said(patient, "It tries again at").Words, "cannot connect")
+	p.Do("stop", patient)
 	for want, run := range map[string]string{
-		"reply broke off":                 sendLocal(p, "Cut", "tiny"),
-		"cannot reach the model's server": p.Do("create", "Go", "--pattern", "run/ollama", "--with", "model=tiny", "--set", "process.services.ollama.url="+down.URL),
+		"reply broke off":                 send("Cut", model.URL, "--set", "process.retry=false"),
+		"cannot reach the model's server": send("Go", down.URL, "--set", "process.retry=false"),
 	} {
 		if ended, out := p.Ended(run); ended.Succeeded() || !strings.Contains(out.Stderr, want) {
 			t.Errorf("want %q, but the run %s: %s", want, ended.Summary(), out.Stderr)

@@ -115,8 +115,8 @@ func TestRunsGoOnAfterARestoreIntoANewRoot(t *testing.T) {
 			t.Errorf("check-in %s was built %d times", checkin, builds)
 		}
 	}
-	if found := n.findings(); found != "" {
-		t.Errorf("health still finds: %s", found)
+	if found := n.findings(); strings.Count(found, "\n") != 2 || !strings.HasSuffix(found, "ocx resume "+protocol.Short(task)+"\n") {
+		t.Errorf("want health to find only the run that may be half done, got: %s", found)
 	}
 
 	// What a person paused, and what may be half done, wait for a person.
