@@ -100,3 +100,12 @@ func TestBellTellsWhetherADaemonListens(t *testing.T) {
 		t.Errorf("before, during and after a daemon it rang %v, %v, %v", before, during, after)
 	}
 }
+
+func TestACapThatANodeCannotKeepIsRefused(t *testing.T) {
+	dir := newRoot(t)
+	must(t, os.MkdirAll(dir.Settings(), 0o700))
+	must(t, os.WriteFile(filepath.Join(dir.Settings(), "r-senders.json"), []byte(`{"limits": {"cost_per_day": 5}}`), 0o600))
+	if _, err := LoadRSenders(dir); err == nil || !strings.Contains(err.Error(), "ocx budget") {
+		t.Errorf("got %v, want a refusal that names the way to cap spending", err)
+	}
+}

@@ -53,6 +53,10 @@ func LoadRSenders(dir root.Dir) (settings protocol.RSenders, err error) {
 	if err := loadWritten(path, &settings); err != nil {
 		return settings, tool.Errorf(tool.Setup, "%s: %w", filepath.Base(path), err).WithFix("mend %s, or delete it to have the defaults", tool.Quote(path))
 	}
+	if settings.Limits.CostPerDay != 0 || settings.Limits.Stall != 0 { // A cap that is taken and ignored is worse than none.
+		return settings, tool.Errorf(tool.Setup, "%s: a node cannot cap cost_per_day or stall; `ocx budget` sets what a run may spend", filepath.Base(path)).
+			WithFix("take them out of %s", tool.Quote(path))
+	}
 	return settings, nil
 }
 
