@@ -28,9 +28,8 @@ func TestProcessesThatAreKeptReady(t *testing.T) {
 
 	run := p.Send(p.Shell("exec sleep 1000"))
 	p.Started(run)
-	if pids := watchers(run); len(pids) != 1 {
-		t.Errorf("ps shows %v as the run's watchers", pids)
-	}
+	// Until it has become bwrap, the watcher's child has the same command line.
+	ocxtest.WaitFor(t, "ps to show the run's one watcher", func() bool { return len(watchers(run)) == 1 })
 	p.Crash()
 	ocxtest.WaitFor(t, "the spares to end with their parent", func() bool { return len(watchers(runstate.AnyRun))+len(writers()) == 0 })
 }
