@@ -213,3 +213,18 @@ func TestBudgetAndPricesRefuseBadInput(t *testing.T) {
 	says(t, p, "prices claude-opus-5 --output 7.125", "7.125", "6.25", "set here")
 	says(t, p, "prices claude-opus-5 --reset", " 25 ")
 }
+
+func TestACapDuringACompactionKeepsTheConversation(t *testing.T) {
+	t.Parallel()
+	c := upPriced(t)
+	layers := c.session()
+	layers.Process.Compact = &protocol.Compaction{Command: []string{"sh", "-c", "while " + callDear + "; do :; done"}, Done: "compacted"}
+	run := c.Send(layers)
+	c.Said(run, modeltest.Fallback)
+	refuseHistoryWith(c.model, "too-much", "prompt is too long")
+	c.Do("post", run, "This is too-much.")
+	c.capQuestion(run, "")
+	ocxtest.WaitFor(t, "the turn to be held", func() bool { return c.status(run).Activity == protocol.Blocked })
+	c.saidTimes(run, "new conversation", 0)
+	ocxtest.Contains(t, c.read(run, "history"), modeltest.Fallback)
+}

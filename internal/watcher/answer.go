@@ -71,41 +71,54 @@ func withLine(lines []string, line string) []string {
 	return append(lines, line)
 }
 
-// remedies are what has been tried for one answer. Each is tried once, so that none can loop.
-type remedies struct{ restarted, compacted, cleared bool }
+// An effort is the work toward one answer. Each remedy is tried once in it, so that none can loop.
+type effort struct {
+	lines  []string // what the next try is given
+	result result   // of the last try, or of the remedy that failed after it
+
+	restarted, compacted, cleared bool
+}
 
 // answer takes a turn for the lines that have had no answer, and one more. It mends at once what it can.
 // Anything else leaves a setback in the cursor, which the caller saves.
 func (f *feed) answer(ctx context.Context, s speaker, line string) error {
-	lines := withLine(f.cursor.Unanswered, line)
-	var tried remedies
-	for len(lines) > 0 {
-		r, err := f.try(ctx, s, lines)
+	e := &effort{lines: withLine(f.cursor.Unanswered, line)}
+	if len(e.lines) == 0 {
+		return f.answered(result{}) // A failure that left nothing to take up has been seen to.
+	}
+	for {
+		r, err := f.try(ctx, s, e.lines)
 		switch {
 		case errors.Is(err, errInterrupted):
-			f.cursor.Unanswered = lines
+			f.cursor.Unanswered = e.lines
 			f.setBack(runstate.Setback{})
 			return nil
 		case err != nil:
 			return err
 		case r.answered():
 			return f.answered(r)
-		case r.stalled && !tried.restarted:
-			tried.restarted = true
-			lines, err = f.afterStall(lines)
-		case !r.stalled && r.trouble.Cause == service.BadHistory:
-			var mended bool
-			if mended, err = f.mendHistory(ctx, s, &r, &lines, &tried); err == nil && !mended {
-				return f.fail(ctx, r, lines)
-			}
-		default:
-			return f.fail(ctx, r, lines)
 		}
+		e.result = r
+		mended, err := f.mend(ctx, s, e)
 		if err != nil {
 			return err
 		}
+		if !mended {
+			return f.fail(ctx, e.result, e.lines)
+		}
 	}
-	return f.answered(result{}) // A failure that left nothing to take up has been seen to.
+}
+
+// mend applies the next remedy for a try that has failed, and reports whether there was one.
+func (f *feed) mend(ctx context.Context, s speaker, e *effort) (bool, error) {
+	switch {
+	case e.result.stalled && !e.restarted:
+		e.restarted = true
+		return true, f.tellOfStall(e)
+	case !e.result.stalled && e.result.trouble.Cause == service.BadHistory:
+		return f.mendHistory(ctx, s, e)
+	}
+	return false, nil
 }
 
 // try takes one turn.
@@ -164,16 +177,16 @@ func (f *feed) finish(ended protocol.Ended) error {
 	return ending(ended)
 }
 
-// afterStall tells the thread of a stall, and returns the lines for another try.
-func (f *feed) afterStall(lines []string) ([]string, error) {
+// tellOfStall tells the thread, and has the next try tell an agent.
+func (f *feed) tellOfStall(e *effort) error {
 	run := f.w.grant.Run
 	if run.Process.Agent != nil {
 		notice := protocol.NoticeLine(fmt.Sprintf(stallNotice, run.Limits.Stall))
-		if !slices.Contains(lines, notice) {
-			lines = slices.Concat([]string{notice}, lines)
+		if !slices.Contains(e.lines, notice) {
+			e.lines = slices.Concat([]string{notice}, e.lines)
 		}
 	}
-	return lines, f.w.tellOfRemedy(f.w.stallWords(), "It was ended, and is tried once more.")
+	return f.w.tellOfRemedy(f.w.stallWords(), "It was ended, and is tried once more.")
 }
 
 func (w *watcher) stallWords() string {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,11 +53,11 @@ func (f *feed) obey(ctx context.Context, s speaker, d protocol.Delivery) error {
 }
 
 // mendHistory applies the next remedy to a conversation that the provider refuses, and reports whether
-// there was one. It leaves in r what stands in the way, and in lines what to give the program next.
-func (f *feed) mendHistory(ctx context.Context, s speaker, r *result, lines *[]string, tried *remedies) (bool, error) {
-	process, why := f.w.grant.Run.Process, troubleWords(r.trouble)
-	if process.Compact != nil && !tried.compacted {
-		tried.compacted = true
+// there was one.
+func (f *feed) mendHistory(ctx context.Context, s speaker, e *effort) (bool, error) {
+	process, why := f.w.grant.Run.Process, troubleWords(e.result.trouble)
+	if process.Compact != nil && !e.compacted {
+		e.compacted = true
 		began := time.Now()
 		failure, err := f.compact(ctx, s)
 		if err != nil {
@@ -65,17 +66,17 @@ func (f *feed) mendHistory(ctx context.Context, s speaker, r *result, lines *[]s
 		if failure == "" {
 			return true, f.w.tellOfRemedy(why, "Its conversation has been compacted, and it goes on.")
 		}
-		// An outage is no reason to give a conversation up.
-		if trouble := f.w.troubleSince(began); trouble.Cause == service.Passing || trouble.Cause == service.BadKey {
-			r.trouble = trouble
+		// An outage, a refused key or a cap is no reason to give a conversation up.
+		if trouble := f.w.troubleSince(began); slices.Contains([]service.Cause{service.Passing, service.BadKey, service.Capped}, trouble.Cause) {
+			e.result.trouble = trouble
 			return false, nil
 		}
 	}
-	if process.Clear == nil || tried.cleared {
+	if process.Clear == nil || e.cleared {
 		return false, nil
 	}
-	tried.cleared = true
-	if failure, err := f.clear(ctx, s, lines); failure != "" || err != nil {
+	e.cleared = true
+	if failure, err := f.clear(ctx, s, &e.lines); failure != "" || err != nil {
 		return false, err
 	}
 	return true, f.w.tellOfRemedy(why, "It goes on in a new conversation, with the same files, its objective and the end of this thread.")
