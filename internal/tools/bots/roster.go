@@ -138,7 +138,10 @@ func (s SessionStatus) family(ctx context.Context, call *tool.Call, outlook reco
 	if run.State.Phase != protocol.Over {
 		s.State = string(run.State.Phase)
 	}
-	progress, progressErr := r.Vault.Progress(ctx, run.Hash)
+	progress, err := r.Vault.Progress(ctx, run.Hash)
+	if err != nil {
+		return nil, err
+	}
 	if run.State.Phase == protocol.Running {
 		if s.Activity = protocol.Working; progress.Run != "" && progress.Number == run.State.Attempt {
 			s.Activity, s.Since = progress.Activity, progress.Since
@@ -151,9 +154,18 @@ func (s SessionStatus) family(ctx context.Context, call *tool.Call, outlook reco
 	if call.Caller.Has("2") { // The reasons are the thread's, and the roster takes only the right to read the wiki.
 		s.Attention = need
 	}
-	mail, mailErr := r.Mail(ctx, run)
-	used, usedErr := spent(ctx, r, run.Seat.Name)
+	mail, err := r.Mail(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	used, err := spent(ctx, r, run.Seat.Name)
+	if err != nil {
+		return nil, err
+	}
 	temps, err := fleet.Temps(ctx, r, run.Hash)
+	if err != nil {
+		return nil, err
+	}
 	s.Mail = len(mail)
 	s.Tokens = used.Tokens()
 	s.Cost = used.Cost
@@ -162,11 +174,12 @@ func (s SessionStatus) family(ctx context.Context, call *tool.Call, outlook reco
 		_, name, _ := strings.Cut(temp.Seat.Name, "/")
 		levels := temp.Levels["approval"]
 		under, err := SessionStatus{Name: name, Role: temp.Seat.Role, Duty: temp.Title, Approval: levels[len(levels)-1]}.family(ctx, call, outlook, temp)
-		if family = append(family, under...); err != nil {
+		if err != nil {
 			return nil, err
 		}
+		family = append(family, under...)
 	}
-	return family, cmp.Or(err, progressErr, mailErr, usedErr)
+	return family, nil
 }
 
 func spent(ctx context.Context, r *record.Record, seat string) (used protocol.Usage, err error) {
